@@ -198,7 +198,7 @@ static struct decision conclude(const struct inquiry *inquiry, const struct tria
     if (trial->verdict == VERDICT_ALLOW) {
         decision.headers = keep_headers(trial->head.sent, arena);
         decision.is_websocket = inquiry->head.asks_for_websocket;
-        decision.obligations = find_obligations(inquiry, arena);
+        decision.rated = find_obligations(inquiry, arena);
     }
     return decision;
 }

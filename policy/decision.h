@@ -12,8 +12,6 @@ enum body_state {
     BODY_STREAMED, /* it is being passed on unseen, so only `body: any` fits */
 };
 
-#define LENGTH_UNKNOWN UINT64_MAX
-
 struct request {
     struct slice agent; /* empty for traffic from no known agent */
     struct origin origin;
@@ -39,6 +37,13 @@ struct grant_list {
     size_t count;
 };
 
+/* What the grants that concern a request say of the tool calls in it. */
+struct inspect_duty {
+    enum dialect_name dialect;
+    struct slice server;      /* the name of the grant, which begins those of its MCP tools */
+    struct grant_list grants; /* each that inspects; a server tool must be listed by all */
+};
+
 struct decision {
     enum verdict verdict;
     struct refusal refusal;
@@ -56,7 +61,9 @@ struct decision {
     /* Only on VERDICT_ALLOW. */
     struct header_list headers; /* to send, with action.target; no Host, no framing */
     bool is_websocket;
-    struct grant_list obligations; /* every grant whose `rate` applies */
+    struct grant_list rated; /* every grant whose `rate` applies */
+    struct inspect_duty inspect;
+    const struct grant *approving; /* of those that ask for approval, the one that asks most */
 };
 
 struct decision policy_decide(const struct policy *policy, const struct request *request,

@@ -1,5 +1,5 @@
-/* A loaded policy: agents, credentials and grants. It never changes once indexed, and its arena
- * owns all that it points to. policy/load/ builds one; decision.h asks it. */
+/* A loaded policy: agents, credentials, grants and rules. It never changes once indexed, and its
+ * arena owns all that it points to. policy/load/ builds one; decision.h asks it. */
 #pragma once
 
 #include "policy/base/header.h"
@@ -7,6 +7,8 @@
 #include "policy/body/body.h"
 #include "policy/origin.h"
 #include "policy/path.h"
+#include "policy/rules/firewall.h"
+#include "policy/spend/price.h"
 
 /* Who the command of `lockgate run` is, under a policy without an `agents` section. */
 #define POLICY_RUN_AGENT "run"
@@ -72,9 +74,25 @@ enum redirect_rule {
     REDIRECTS_REAUTHORIZE,
 };
 
+enum dialect_name {
+    DIALECT_NONE,
+    DIALECT_OPENAI,
+    DIALECT_ANTHROPIC,
+    DIALECT_GEMINI,
+    DIALECT_MCP,
+};
+
+/* From the least that is asked to the most. */
+enum approval_mode {
+    APPROVAL_NONE,
+    APPROVAL_SESSION,
+    APPROVAL_PER_CALL,
+};
+
 struct grant {
-    size_t index;             /* in policy->grants, which is the order of the file */
-    struct slice name;        /* as given, or "grant-N", counting from 1 */
+    size_t index;      /* in policy->grants, which is the order of the file */
+    struct slice name; /* as given, or "grant-N", counting from 1 */
+    bool is_named;
     struct slice identity;    /* unique, and the same after a reload that only moves the grant */
     struct slice_list agents; /* none for every agent */
     const struct credential *credential; /* NULL for anonymous access */
@@ -87,6 +105,11 @@ struct grant {
     enum redirect_rule redirects;
     struct response_rules response;
     struct rate rate;
+    enum dialect_name dialect;
+    struct slice_list server_tools; /* globs */
+    enum approval_mode approval;
+    bool is_exception;
+    int64_t expires; /* Unix seconds; 0 for never */
     bool allows_websocket;
     bool is_tunnel;        /* then it has no credential, no methods, and the path prefix / */
     unsigned line, column; /* in the file */
@@ -94,8 +117,9 @@ struct grant {
 
 struct policy {
     struct arena arena;
-    struct slice version; /* the first 16 hex digits of the file's SHA-256 */
-    bool names_agents;    /* if not, each intercepted interface is the agent of that name */
+    struct slice
+        version;       /* the first 16 hex digits of a SHA-256 of the file and any stored rules */
+    bool names_agents; /* if not, each intercepted interface is the agent of that name */
     struct agent *agents;
     size_t agent_count;
     struct credential *credentials;
@@ -103,7 +127,9 @@ struct policy {
     struct grant *grants;
     size_t grant_count;
     bool has_tunnels;
-    struct pattern_set patterns; /* every regular expression that the grants use */
+    struct firewall firewall;
+    struct price_list prices;
+    struct pattern_set patterns; /* every regular expression that grants and rules use */
     struct policy_index *index;
 };
 

@@ -53,7 +53,7 @@ struct decision tunnel_decide(const struct policy *policy, const struct request 
     decision.grant = grants.items[0];
     for (size_t i = 0; i < grants.count; i++) {
         if (grants.items[i]->rate.requests)
-            grant_list_add(&decision.obligations, arena, grants.items[i]);
+            grant_list_add(&decision.rated, arena, grants.items[i]);
     }
     return decision;
 }

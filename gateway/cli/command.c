@@ -2,11 +2,10 @@
 
 #include <getopt.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "gateway/os/report.h"
 #include "gateway/os/state.h"
-#include "policy/base/memory.h"
+#include "policy/base/json.h"
 
 enum {
     /* getopt's value for the option at index 0, above every letter. */
@@ -159,9 +158,6 @@ enum exit_status command_misuse(const struct invocation *invocation, const char 
 
 void command_print_json(yyjson_mut_doc *document)
 {
-    char *text = memory_require(yyjson_mut_write(
-        document, YYJSON_WRITE_ESCAPE_UNICODE | YYJSON_WRITE_ALLOW_INVALID_UNICODE, NULL));
-    puts(text);
-    free(text);
-    yyjson_mut_doc_free(document);
+    SCOPED(arena_release) struct arena arena = {0};
+    puts(json_finish(document, YYJSON_WRITE_ESCAPE_UNICODE, &arena).data);
 }

@@ -1,9 +1,8 @@
 #include "gateway/cli/init_templates.h"
 
-#include <stdlib.h>
 #include <yyjson.h>
 
-#include "policy/base/memory.h"
+#include "policy/base/json.h"
 
 static const char settings_format[] =
     "## How the gateway runs. What it allows is in policy.yaml.\n"
@@ -50,16 +49,11 @@ static const char policy[] =
 /* A JSON array is YAML too, and in one any name stays a single string. */
 static const char *list_text(struct slice_list items, struct arena *arena)
 {
-    yyjson_mut_doc *document = memory_require(yyjson_mut_doc_new(NULL));
+    SCOPED(json_release) yyjson_mut_doc *document = json_create();
     yyjson_mut_val *array = yyjson_mut_arr(document);
     for (size_t i = 0; i < items.count; i++)
-        yyjson_mut_arr_add_strn(document, array, items.items[i].data, items.items[i].size);
-    char *json = memory_require(yyjson_mut_val_write(
-        array, YYJSON_WRITE_ESCAPE_UNICODE | YYJSON_WRITE_ALLOW_INVALID_UNICODE, NULL));
-    struct slice text = arena_copy(arena, slice_of(json));
-    free(json);
-    yyjson_mut_doc_free(document);
-    return text.data;
+        yyjson_mut_arr_append(array, json_string(document, items.items[i]));
+    return json_write(array, YYJSON_WRITE_ESCAPE_UNICODE, arena).data;
 }
 
 struct slice init_settings_text(struct slice_list interfaces, struct arena *arena)

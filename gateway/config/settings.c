@@ -23,6 +23,7 @@ static const struct settings defaults = {
     .intercept.port = 15001,
     .upstream.connect_seconds = 10,
     .audit = {.rotate_bytes = 64 * MIB, .checkpoint_seconds = 60},
+    .approvals = {.timeout_seconds = 300, .pending_per_agent = 1024},
     .limits = {.connections = 4096,
                .buffered_bytes = 256 * MIB,
                .new_leaves_per_minute = 600,
@@ -127,6 +128,12 @@ static const struct key audit_keys[] = {
     {0},
 };
 
+static const struct key approvals_keys[] = {
+    {"timeout_seconds", SECONDS(1, DAY), AT(approvals.timeout_seconds)},
+    {"pending_per_agent", NUMBER(uint32_t, 1, 100000), AT(approvals.pending_per_agent)},
+    {0},
+};
+
 static const struct key limits_keys[] = {
     {"connections", NUMBER(uint32_t, 1, 1000000), AT(limits.connections)},
     {"buffered_bytes", SIZE(size_t, 64 * KIB, MIN(1024 * GIB, SIZE_MAX)),
@@ -147,6 +154,7 @@ static const struct key settings_keys[] = {
     {"proxy", MAPPING(proxy_keys, .finish = check_ports)},
     {"upstream", MAPPING(upstream_keys)},
     {"audit", MAPPING(audit_keys)},
+    {"approvals", MAPPING(approvals_keys)},
     {"limits", MAPPING(limits_keys)},
     {"admin", NOT_SUPPORTED},
     {"credentials", .refusal = "belongs in the policy, not in the settings"},

@@ -50,6 +50,12 @@ struct settings {
         size_t rotate_bytes;
         uint32_t checkpoint_seconds;
     } audit;
+    struct {
+        struct endpoint listen; /* port 0 for no API and no console */
+    } admin;
+    struct {
+        uint32_t timeout_seconds, pending_per_agent;
+    } approvals;
     struct limits limits;
 };
 

@@ -1,9 +1,6 @@
 #include "gateway/exchange/refusal_reply.h"
 
-#include <stdlib.h>
-#include <yyjson.h>
-
-#include "policy/base/memory.h"
+#include "policy/base/json.h"
 #include "policy/base/text.h"
 
 enum {
@@ -17,51 +14,28 @@ struct wording {
     struct slice code, detail, message, sent, id;
 };
 
-static void add_text(yyjson_mut_doc *document, yyjson_mut_val *object, const char *key,
-                     struct slice text)
-{
-    yyjson_mut_obj_add_strn(document, object, key, text.data, text.size);
-}
-
-static yyjson_mut_doc *document_create(void)
-{
-    yyjson_mut_doc *document = memory_require(yyjson_mut_doc_new(NULL));
-    yyjson_mut_doc_set_root(document, yyjson_mut_obj(document));
-    return document;
-}
-
-static struct slice document_finish(yyjson_mut_doc *document, struct arena *arena)
-{
-    size_t size;
-    char *text = memory_require(yyjson_mut_write(document, YYJSON_WRITE_NEWLINE_AT_END, &size));
-    struct slice body = arena_copy(arena, slice_make(text, size));
-    free(text);
-    yyjson_mut_doc_free(document);
-    return body;
-}
-
 static struct slice write_json(const struct wording *wording, struct arena *arena)
 {
-    yyjson_mut_doc *document = document_create();
-    yyjson_mut_val *root = yyjson_mut_doc_get_root(document);
-    add_text(document, root, "code", wording->code);
-    add_text(document, root, "detail", wording->detail);
-    add_text(document, root, "message", wording->message);
+    yyjson_mut_doc *document = json_create();
+    yyjson_mut_val *root = json_root(document);
+    json_add_text(document, root, "code", wording->code);
+    json_add_text(document, root, "detail", wording->detail);
+    json_add_text(document, root, "message", wording->message);
     yyjson_mut_val *error = yyjson_mut_obj_add_obj(document, root, "error");
-    add_text(document, error, "message", wording->message);
-    add_text(document, error, "type", wording->code);
-    add_text(document, root, "sent", wording->sent);
-    add_text(document, root, "request_id", wording->id);
-    return document_finish(document, arena);
+    json_add_text(document, error, "message", wording->message);
+    json_add_text(document, error, "type", wording->code);
+    json_add_text(document, root, "sent", wording->sent);
+    json_add_text(document, root, "request_id", wording->id);
+    return json_finish(document, YYJSON_WRITE_NEWLINE_AT_END, arena);
 }
 
 static struct slice write_slack_error(const struct wording *wording, struct arena *arena)
 {
-    yyjson_mut_doc *document = document_create();
-    yyjson_mut_val *root = yyjson_mut_doc_get_root(document);
+    yyjson_mut_doc *document = json_create();
+    yyjson_mut_val *root = json_root(document);
     yyjson_mut_obj_add_false(document, root, "ok");
-    add_text(document, root, "error", wording->message);
-    return document_finish(document, arena);
+    json_add_text(document, root, "error", wording->message);
+    return json_finish(document, YYJSON_WRITE_NEWLINE_AT_END, arena);
 }
 
 static struct slice write_git_packet(struct slice kind, struct slice message, struct arena *arena)

@@ -110,7 +110,7 @@ static struct refusal check_body(struct exchange *exchange, const struct message
     if (coding == CODING_UNKNOWN)
         return refusal_make(arena, CODE_RESPONSE_NOT_ALLOWED,
                             "the reply has a content coding that the gateway cannot read");
-    if (head->length != MESSAGE_LENGTH_UNKNOWN && head->length > rules->max_bytes)
+    if (head->length != LENGTH_UNKNOWN && head->length > rules->max_bytes)
         return refusal_make(arena, CODE_RESPONSE_NOT_ALLOWED,
                             "the reply is larger than the %" PRIu64 " bytes that the grant allows",
                             rules->max_bytes);
@@ -144,7 +144,7 @@ static void add_filters(struct exchange *exchange, struct message *head, enum co
         return;
     if (coding != CODING_IDENTITY) {
         filter_chain_add(&exchange->download.chain, decode_filter_create(coding));
-        head->length = MESSAGE_LENGTH_UNKNOWN;
+        head->length = LENGTH_UNKNOWN;
         for (size_t i = 0; i < COUNT_OF(coded_body_fields); i++)
             header_list_remove(&head->headers, coded_body_fields[i]);
     }

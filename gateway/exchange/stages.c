@@ -70,7 +70,7 @@ static enum progress find_secret(struct exchange *exchange)
 
 static enum progress count_rates(struct exchange *exchange)
 {
-    struct grant_list grants = exchange->decision.obligations;
+    struct grant_list grants = exchange->decision.rated;
     if (grants.count == 0)
         return PROGRESS_NEXT;
     struct rate_limit *limits = ARENA_NEW(&exchange->arena, struct rate_limit, grants.count);

@@ -155,8 +155,7 @@ static enum http1_event finish_head(struct http1_reader *reader)
 
     reader->has_head = true;
     head->status = parser->status_code;
-    head->length =
-        parser->flags & F_CONTENT_LENGTH ? parser->content_length : MESSAGE_LENGTH_UNKNOWN;
+    head->length = parser->flags & F_CONTENT_LENGTH ? parser->content_length : LENGTH_UNKNOWN;
     if (parser->type == HTTP_RESPONSE)
         head->has_body = message_reply_has_body(reader->answers_head, head->status);
     else

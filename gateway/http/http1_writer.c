@@ -70,15 +70,14 @@ static void write_framing(struct http1_writer *writer, const struct message *hea
 {
     bool announces_trailers = head->status && (header_list_find(head->headers, S("trailer")) ||
                                                message_is_grpc(head->headers));
-    bool is_open_ended =
-        head->has_body && (head->length == MESSAGE_LENGTH_UNKNOWN || announces_trailers);
+    bool is_open_ended = head->has_body && (head->length == LENGTH_UNKNOWN || announces_trailers);
     writer->is_chunked = is_open_ended && !writer->peer_is_version_1_0;
     writer->ends_at_close = is_open_ended && writer->peer_is_version_1_0;
     writer->closes |= writer->ends_at_close;
 
     if (writer->is_chunked) {
         buffer_append(output, S("Transfer-Encoding: chunked\r\n"));
-    } else if (head->length != MESSAGE_LENGTH_UNKNOWN) {
+    } else if (head->length != LENGTH_UNKNOWN) {
         buffer_append(output, S("Content-Length: "));
         buffer_append_decimal(output, head->length);
         buffer_append(output, S("\r\n"));

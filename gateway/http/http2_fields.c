@@ -51,7 +51,7 @@ void http2_head_finish(struct message *head, struct arena *arena, bool has_body)
     head->has_body = has_body;
     if (!slice_to_number(header_list_value(head->headers, S("content-length")), INT64_MAX,
                          &head->length))
-        head->length = MESSAGE_LENGTH_UNKNOWN;
+        head->length = LENGTH_UNKNOWN;
     if (head->method.size == 0)
         return;
     join_cookies(&head->headers, arena);
@@ -96,7 +96,7 @@ struct http2_fields http2_fields_of_head(const struct message *head, struct aren
         add(&fields, S(":status"), text_decimal(arena, head->status), false);
     }
     add_all(&fields, head->headers);
-    if (head->length != MESSAGE_LENGTH_UNKNOWN && !message_is_interim(head) && head->status != 204)
+    if (head->length != LENGTH_UNKNOWN && !message_is_interim(head) && head->status != 204)
         add(&fields, S("content-length"), text_decimal(arena, head->length), false);
     return fields;
 }

@@ -6,8 +6,6 @@
 
 #include "policy/base/header.h"
 
-#define MESSAGE_LENGTH_UNKNOWN UINT64_MAX
-
 /* A field of three bytes takes thirty times that in memory, so the size of a head is not enough. */
 #define MESSAGE_MAX_FIELDS 1000
 

@@ -1,6 +1,6 @@
 #include "gateway/inject/shape.h"
 
-#include "policy/body/utf8.h"
+#include "policy/base/utf8.h"
 
 /* Text can fit one symbol in two ways: %25 fits a %, and so does its first byte. An encoder treats
  * a character alike throughout, so each reading is tried whole, and nothing backtracks. */

@@ -1,6 +1,6 @@
 #include "gateway/inject/spelling.h"
 
-#include "policy/body/utf8.h"
+#include "policy/base/utf8.h"
 
 enum {
     HIGH_SURROGATE = 0xd800,

@@ -10,7 +10,7 @@ enum {
 };
 
 /* A rule with {interface} is written once for each. Lists of rules end with a zero entry. */
-struct rule {
+struct filter_rule {
     unsigned families;
     const char *text;
 };
@@ -19,29 +19,29 @@ struct chain {
     enum rules_table table;
     const char *name;
     const char *hook; /* the built-in chain that jumps to it first, if any */
-    const struct rule *rules;
+    const struct filter_rule *rules;
 };
 
 /* In the raw table, so that a forged packet cannot touch another agent's tracked connection. */
-static const struct rule arrival_rules[] = {
+static const struct filter_rule arrival_rules[] = {
     {BOTH, "-i {interface} -j LOCKGATE-SOURCE"},
     {0},
 };
 
 /* rpfilter passes the empty source address that DHCP and duplicate address detection use. */
-static const struct rule source_rules[] = {
+static const struct filter_rule source_rules[] = {
     {BOTH, "-m rpfilter --invert -j DROP"},
     {V6, "-s ::/128 ! -p ipv6-icmp -j DROP"},
     {0},
 };
 
-static const struct rule forward_rules[] = {
+static const struct filter_rule forward_rules[] = {
     {BOTH, "-i {interface} -j DROP"},
     {BOTH, "-o {interface} -j DROP"},
     {0},
 };
 
-static const struct rule input_rules[] = {
+static const struct filter_rule input_rules[] = {
     {BOTH, "-i {interface} -j LOCKGATE-AGENT"},
     {BOTH, "-p tcp --dport {port} -j REJECT --reject-with tcp-reset"},
     {BOTH, "-p udp --dport {port} -j REJECT"},
@@ -49,7 +49,7 @@ static const struct rule input_rules[] = {
 };
 
 /* Nothing passes for being established, so connections older than the rules end too. */
-static const struct rule agent_rules[] = {
+static const struct filter_rule agent_rules[] = {
     {BOTH, "-p tcp --dport {port} -m conntrack --ctdir ORIGINAL -j ACCEPT"},
     {BOTH, "-p udp --dport {port} -m conntrack --ctdir ORIGINAL --ctorigdstport 53 -j ACCEPT"},
     {V4, "-p udp --sport 68 --dport 67 -j ACCEPT"},
@@ -72,12 +72,12 @@ static const struct rule agent_rules[] = {
     {0},
 };
 
-static const struct rule intercept_rules[] = {
+static const struct filter_rule intercept_rules[] = {
     {BOTH, "-i {interface} -j LOCKGATE-REDIRECT"},
     {0},
 };
 
-static const struct rule redirect_rules[] = {
+static const struct filter_rule redirect_rules[] = {
     {BOTH, "-p tcp -j REDIRECT --to-ports {port}"},
     {BOTH, "-p udp --dport 53 -j REDIRECT --to-ports {port}"},
     {V4, "-p udp --sport 68 --dport 67 -j ACCEPT"},
@@ -101,7 +101,7 @@ static const struct chain chains[] = {
 
 /* No link leads out of a sandbox, so these rules let traffic reach us and need not contain it.
  * Our port there is that of DNS. What the command sends to itself is its own affair. */
-static const struct rule sandbox_script[] = {
+static const struct filter_rule sandbox_script[] = {
     {BOTH, "*nat"},
     {BOTH, "-A OUTPUT -p udp --dport 53 -j REDIRECT --to-ports 53"},
     {BOTH, "-A OUTPUT -p tcp --dport 53 -j REDIRECT --to-ports 53"},
@@ -150,7 +150,7 @@ static void write_chain(const struct chain *chain, const struct settings *settin
                         enum rules_family family, struct buffer *script)
 {
     struct slice_list interfaces = settings->intercept.interfaces;
-    for (const struct rule *rule = chain->rules; rule->text; rule++) {
+    for (const struct filter_rule *rule = chain->rules; rule->text; rule++) {
         if (!(rule->families & 1U << family))
             continue;
         size_t copies = strstr(rule->text, "{interface}") ? interfaces.count : 1;
@@ -198,7 +198,7 @@ void rules_write(const struct settings *settings, enum rules_family family, enum
 
 void rules_write_sandbox(enum rules_family family, struct buffer *script)
 {
-    for (const struct rule *rule = sandbox_script; rule->text; rule++) {
+    for (const struct filter_rule *rule = sandbox_script; rule->text; rule++) {
         if (rule->families & 1U << family)
             buffer_format(script, "%s\n", rule->text);
     }

@@ -1,11 +1,10 @@
 /* The keeper's account of itself, as JSON. */
-#include <stdlib.h>
 #include <unistd.h>
 #include <yyjson.h>
 
 #include "gateway/os/clock.h"
 #include "gateway/process/keeper_internal.h"
-#include "policy/base/memory.h"
+#include "policy/base/json.h"
 
 enum {
     /* Keeps the answer within one message. */
@@ -63,9 +62,8 @@ static void add_workers(yyjson_mut_doc *document, yyjson_mut_val *root, const st
 void status_write(const struct keeper *keeper, struct buffer *json)
 {
     const struct settings *settings = keeper->config.settings;
-    yyjson_mut_doc *document = memory_require(yyjson_mut_doc_new(NULL));
-    yyjson_mut_val *root = yyjson_mut_obj(document);
-    yyjson_mut_doc_set_root(document, root);
+    yyjson_mut_doc *document = json_create();
+    yyjson_mut_val *root = json_root(document);
     yyjson_mut_obj_add_true(document, root, "running");
     yyjson_mut_obj_add_bool(document, root, "stopping", keeper->is_stopping);
     yyjson_mut_obj_add_str(document, root, "version", LOCKGATE_VERSION);
@@ -83,10 +81,6 @@ void status_write(const struct keeper *keeper, struct buffer *json)
     add_policy(document, root, keeper);
     add_workers(document, root, keeper);
 
-    size_t size;
-    char *text = memory_require(yyjson_mut_write(
-        document, YYJSON_WRITE_ESCAPE_UNICODE | YYJSON_WRITE_ALLOW_INVALID_UNICODE, &size));
-    buffer_append(json, slice_make(text, size));
-    free(text);
-    yyjson_mut_doc_free(document);
+    SCOPED(arena_release) struct arena text = {0};
+    buffer_append(json, json_finish(document, YYJSON_WRITE_ESCAPE_UNICODE, &text));
 }

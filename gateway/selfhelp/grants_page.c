@@ -1,11 +1,10 @@
 /* /grants: one agent's part of the policy, under the keys of the policy file. It leaves out what
  * the agent has no use for: other agents, `networks`, and a credential's account and owner. */
-#include <stdlib.h>
 #include <time.h>
 #include <yyjson.h>
 
 #include "gateway/selfhelp/pages.h"
-#include "policy/base/memory.h"
+#include "policy/base/json.h"
 #include "policy/entitlement.h"
 
 static const struct slice notes[] = {
@@ -199,18 +198,12 @@ static void describe_agent(struct object root, const struct selfhelp_context *co
 
 struct slice grants_page_write(const struct selfhelp_context *context, struct arena *arena)
 {
-    yyjson_mut_doc *document = memory_require(yyjson_mut_doc_new(NULL));
-    struct object root = {document, yyjson_mut_obj(document)};
-    yyjson_mut_doc_set_root(document, root.value);
+    yyjson_mut_doc *document = json_create();
+    struct object root = {document, json_root(document)};
     describe_agent(root, context, arena);
 
-    /* An interface's name, which may be the agent's, can be any bytes. */
-    yyjson_write_flag flags = YYJSON_WRITE_PRETTY_TWO_SPACES | YYJSON_WRITE_NEWLINE_AT_END |
-                              YYJSON_WRITE_ESCAPE_UNICODE | YYJSON_WRITE_ALLOW_INVALID_UNICODE;
-    size_t size;
-    char *text = memory_require(yyjson_mut_write(document, flags, &size));
-    struct slice page = arena_copy(arena, slice_make(text, size));
-    free(text);
-    yyjson_mut_doc_free(document);
-    return page;
+    return json_finish(document,
+                       YYJSON_WRITE_PRETTY_TWO_SPACES | YYJSON_WRITE_NEWLINE_AT_END |
+                           YYJSON_WRITE_ESCAPE_UNICODE,
+                       arena);
 }

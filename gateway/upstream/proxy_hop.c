@@ -55,7 +55,7 @@ void proxy_hop_start(struct proxy_hop *hop, struct stream *stream, const struct 
     struct message head = {.method = S("CONNECT"),
                            .target = authority,
                            .authority = authority,
-                           .length = MESSAGE_LENGTH_UNKNOWN};
+                           .length = LENGTH_UNKNOWN};
     if (authorization.size)
         header_list_add(&head.headers, &arena, S("Proxy-Authorization"), authorization)->is_secret =
             true;

@@ -17,11 +17,15 @@ static const struct {
     /* These two are not 502, on which SDKs would send the request again. */
     [CODE_REDIRECT_BLOCKED] = {SLICE_INIT("redirect_blocked"), 403},
     [CODE_RESPONSE_NOT_ALLOWED] = {SLICE_INIT("response_not_allowed"), 403},
+    [CODE_RULE_DENIED] = {SLICE_INIT("rule_denied"), 403},
     [CODE_RULE_BUDGET] = {SLICE_INIT("rule_budget"), 403},
     [CODE_RATE_LIMITED] = {SLICE_INIT("rate_limited"), 429},
+    [CODE_APPROVAL_PENDING] = {SLICE_INIT("approval_pending"), 403},
+    [CODE_APPROVAL_DENIED] = {SLICE_INIT("approval_denied"), 403},
     [CODE_UPSTREAM_UNREACHABLE] = {SLICE_INIT("upstream_unreachable"), 502},
     [CODE_UPSTREAM_CERTIFICATE] = {SLICE_INIT("upstream_certificate"), 502},
     [CODE_AUDIT_UNAVAILABLE] = {SLICE_INIT("audit_unavailable"), 503},
+    [CODE_ADMIN_UNAVAILABLE] = {SLICE_INIT("admin_unavailable"), 503},
 };
 
 struct slice code_name(enum code code)

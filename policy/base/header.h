@@ -3,6 +3,9 @@
 
 #include "policy/base/arena.h"
 
+/* In place of the length of a body. */
+#define LENGTH_UNKNOWN UINT64_MAX
+
 struct header {
     struct slice name, value;
     bool is_secret;

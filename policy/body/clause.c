@@ -2,14 +2,13 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "policy/base/address.h"
 #include "policy/base/buffer.h"
-#include "policy/base/memory.h"
+#include "policy/base/json.h"
 #include "policy/base/text.h"
+#include "policy/base/utf8.h"
 #include "policy/body/document.h"
-#include "policy/body/utf8.h"
 
 _Static_assert(LDBL_MANT_DIG >= 64, "long double must hold every 64-bit integer exactly");
 
@@ -250,12 +249,9 @@ static bool compile_value(struct clause *clause, struct pattern_set *patterns, s
 
 static struct slice describe(const struct clause_source *source, struct arena *arena)
 {
-    char *value =
-        memory_require(yyjson_val_write(source->value, YYJSON_WRITE_ALLOW_INVALID_UNICODE, NULL));
-    struct slice text = arena_format(arena, "%s %.*s %s", text_quote(arena, source->path),
-                                     SLICE_FORMAT(source->op), text_quote(arena, slice_of(value)));
-    free(value);
-    return text;
+    return arena_format(arena, "%s %.*s %s", text_quote(arena, source->path),
+                        SLICE_FORMAT(source->op),
+                        text_quote(arena, json_write_parsed(source->value, 0, arena)));
 }
 
 const struct clause *clause_compile(const struct clause_source *source, struct arena *arena,

@@ -3,8 +3,8 @@
 #include "policy/base/header.h"
 #include "policy/base/memory.h"
 #include "policy/base/text.h"
+#include "policy/base/utf8.h"
 #include "policy/body/parameters.h"
-#include "policy/body/utf8.h"
 
 struct node_list {
     struct form_node *first, *last;

@@ -13,8 +13,8 @@
 
 #include "policy/base/buffer.h"
 #include "policy/base/memory.h"
+#include "policy/base/utf8.h"
 #include "policy/body/pattern_syntax.h"
-#include "policy/body/utf8.h"
 
 /* A step is the scanning of one byte, about a nanosecond. */
 enum {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "policy/base/text.h"
+#include "policy/base/utf8.h"
 #include "policy/body/scan.h"
-#include "policy/body/utf8.h"
 
 static bool take_number(struct pattern_reader *reader, struct slice digits, int base,
                         uint32_t *character)

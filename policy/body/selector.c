@@ -1,7 +1,7 @@
 #include "policy/body/selector.h"
 
+#include "policy/base/utf8.h"
 #include "policy/body/scan.h"
-#include "policy/body/utf8.h"
 
 static void add_step(struct selector *selector, struct arena *arena, struct step step)
 {

@@ -156,7 +156,8 @@ static bool finish_grant(struct loader *loader, const struct node *node, void *t
 {
     struct grant *grant = target;
     grant->index = (size_t)(grant - policy_loader_of(loader)->policy->grants);
-    grant->identity = grant->name.size ? grant->name : derive_identity(loader, node);
+    grant->is_named = grant->name.size > 0;
+    grant->identity = grant->is_named ? grant->name : derive_identity(loader, node);
     grant->line = node->position.line;
     grant->column = node->position.column;
     if (!claim_name(loader, node, grant))

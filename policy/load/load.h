@@ -8,6 +8,7 @@ struct load_options {
     bool trust_source_addresses;
     bool knows_interfaces; /* false for a file that is checked without its settings */
     struct slice_list interfaces;
+    struct slice stored_rules; /* those made through the API, as a JSON array; may be empty */
 };
 
 /* NULL on failure, with an error that begins "FILE_NAME:line:column: ". Keeps none of its input. */

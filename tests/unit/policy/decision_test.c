@@ -192,9 +192,9 @@ TEST(a_broad_grant_cancels_no_obligation)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct decision decision = fixture_decide(fixture_request(cases[i].line, NULL));
         assert_slice_equal(decision.grant->name, "broad");
-        assert_int_equal(decision.obligations.count, cases[i].count);
+        assert_int_equal(decision.rated.count, cases[i].count);
         if (cases[i].count)
-            assert_slice_equal(decision.obligations.items[0]->name, "narrow");
+            assert_slice_equal(decision.rated.items[0]->name, "narrow");
     }
 }
 

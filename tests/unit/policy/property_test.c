@@ -203,11 +203,10 @@ static bool compare_with_scan(struct request request)
         if (!first && path_rule_permits(&grant->path, &path))
             first = grant;
         if (decision.verdict == VERDICT_ALLOW && path_rule_concerns(&grant->path, &path))
-            assert_true(count < decision.obligations.count &&
-                        decision.obligations.items[count++] == grant);
+            assert_true(count < decision.rated.count && decision.rated.items[count++] == grant);
     }
     assert_ptr_equal(decision.verdict == VERDICT_ALLOW ? decision.grant : NULL, first);
-    assert_int_equal(decision.obligations.count, count);
+    assert_int_equal(decision.rated.count, count);
     return first != NULL;
 }
 

@@ -2,7 +2,7 @@
 
 #include "tests/unit/check.h"
 
-#define UNKNOWN MESSAGE_LENGTH_UNKNOWN
+#define UNKNOWN LENGTH_UNKNOWN
 #define OK "HTTP/1.1 200 OK\r\n"
 #define CHUNKS "Transfer-Encoding: chunked\r\n\r\na\r\n0123456789\r\n0\r\nSum: 7\r\n\r\n"
 

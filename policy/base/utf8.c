@@ -1,4 +1,4 @@
-#include "policy/body/utf8.h"
+#include "policy/base/utf8.h"
 
 #include <openssl/asn1.h>
 
@@ -13,10 +13,13 @@ bool utf8_next(struct slice *text, uint32_t *character)
     return true;
 }
 
-bool utf8_is_valid(struct slice text)
+size_t utf8_valid_size(struct slice text)
 {
+    struct slice rest = text;
     uint32_t character;
-    while (utf8_next(&text, &character))
-        continue;
-    return text.size == 0;
+    do {
+        while (rest.size && (uint8_t)*rest.data < 0x80)
+            rest = slice_skip(rest, 1);
+    } while (rest.size && utf8_next(&rest, &character));
+    return text.size - rest.size;
 }

@@ -1,0 +1,31 @@
+/* One entry of the feed: the redacted account of what agents do, which the store keeps for a week.
+ * It borrows its text, and never holds a body, an argument or a secret. */
+#pragma once
+
+#include "gateway/audit/record.h"
+#include "policy/base/buffer.h"
+
+/* The values are stored. */
+enum event_kind {
+    EVENT_REQUEST,    /* one that has ended, or was refused */
+    EVENT_CALL,       /* a tool call that the firewall judged */
+    EVENT_SEQUENCE,   /* a chain was completed */
+    EVENT_APPROVAL,   /* one was asked for, decided or spent, or expired */
+    EVENT_SESSION,    /* one was opened, ended or restrained */
+    EVENT_CREDENTIAL, /* one is about to expire */
+    EVENT_CHANGE,     /* an operator changed a rule, a user or a secret */
+};
+
+struct event {
+    enum event_kind kind;
+    /* Time, agent, session, rule, verdict and the reason, `detail`, serve every kind. Where the
+     * event is about a request, the id is that request's. `approver` is whoever acted. */
+    struct audit_record record;
+    struct slice stage, tool; /* of a call */
+    struct slice model;
+    uint64_t input_tokens, output_tokens, cost; /* in nanodollars */
+};
+
+/* Appends the event behind a 4-byte length. Long text is cut. */
+void event_encode(const struct event *event, struct buffer *output);
+MUST_USE bool event_decode(struct slice bytes, struct event *event); /* without the length */

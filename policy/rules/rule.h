@@ -1,0 +1,98 @@
+/* One rule of the tool-call firewall, as loaded. The policy's arena owns it. */
+#pragma once
+
+#include "policy/base/address.h"
+#include "policy/body/clause.h"
+
+/* Each source has its own ids, so none collide. Those of presets are negative. */
+#define RULE_MAX_FILE_ID 999999
+#define RULE_FIRST_STORED_ID (RULE_MAX_FILE_ID + 2)
+
+enum call_stage {
+    CALL_INBOUND,
+    CALL_RESPONSE,
+    CALL_MCP,
+    CALL_RESULT,
+    CALL_EGRESS,
+    CALL_STAGE_COUNT,
+};
+
+enum rule_verdict {
+    RULE_ALLOW,
+    RULE_AUDIT,
+    RULE_DENY,
+    RULE_SANITIZE,
+    RULE_PENDING_APPROVAL,
+    RULE_CAP_COST,
+};
+
+enum rule_source {
+    RULE_FROM_FILE,
+    RULE_FROM_STORE,
+    RULE_FROM_PRESET,
+};
+
+enum glob_kind {
+    GLOB_ANY,
+    GLOB_PREFIX,
+    GLOB_SUFFIX,
+    GLOB_INFIX,
+    GLOB_LITERAL,
+};
+
+/* The zero value matches everything. */
+struct glob {
+    struct slice text; /* as written */
+    enum glob_kind kind;
+    struct slice part; /* without the stars, with the dots */
+};
+
+/* What a session's requests need beyond the policy, until it ends. The values are stored. */
+enum restraint {
+    RESTRAINT_NONE, /* as a follow-up: `notify` */
+    RESTRAINT_APPROVAL,
+    RESTRAINT_QUARANTINE,
+};
+
+struct sequence_step {
+    struct glob match;
+    uint32_t min_count;
+    bool is_egress;
+};
+
+struct sequence {
+    uint32_t window_seconds; /* 0 for no limit */
+    const struct sequence_step *steps;
+    size_t step_count; /* 0 in a rule that has no sequence */
+    enum restraint then;
+};
+
+struct rule {
+    int64_t id, priority;
+    enum rule_source source;
+    struct slice preset; /* its name, if that is the source */
+    struct slice label, notes;
+    bool has_stage;
+    enum call_stage stage;
+    struct glob tool, skill;
+    struct clause_list clauses;
+    const struct egress_lists *egress; /* NULL for none */
+    enum rule_verdict verdict;
+    const struct sanitizer *sanitizer; /* with RULE_SANITIZE */
+    uint64_t cap;                      /* with RULE_CAP_COST, in nanodollars */
+    struct sequence sequence;
+};
+
+struct rule_list {
+    const struct rule **items;
+    size_t count;
+};
+
+struct glob glob_parse(struct slice text);
+bool glob_matches(const struct glob *glob, struct slice name);
+
+/* The public words. Each list is in the order of its enum, and ends with NULL. */
+extern const char *const call_stage_names[], *const rule_verdict_names[];
+
+/* `rule 7 (No recursive delete)`, printable; "the default verdict" for NULL. */
+const char *rule_title(const struct rule *rule, struct arena *arena);

@@ -7,6 +7,7 @@
 
 struct config {
     struct buffer settings_text, policy_text;
+    struct buffer stored_rules; /* as for load_options */
     struct buffer ca_files_pem; /* the certificates of all upstream.ca_files */
     struct settings *settings;
     struct policy *policy;

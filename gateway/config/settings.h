@@ -51,7 +51,11 @@ struct settings {
         uint32_t checkpoint_seconds;
     } audit;
     struct {
-        struct endpoint listen; /* port 0 for no API and no console */
+        struct endpoint listen;  /* port 0 for no API and no console */
+        bool is_listen_given;    /* and so not ours to give up if the port is taken */
+        struct slice_list hosts; /* what else the console is called: canonical, no port */
+        bool has_tls;
+        struct slice certificate, key; /* paths, as for ca_files; empty for `tls: auto` */
     } admin;
     struct {
         uint32_t timeout_seconds, pending_per_agent;

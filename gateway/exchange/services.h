@@ -25,6 +25,7 @@ struct services {
     struct decider decider;
     struct journal *journal;
     struct refusal_log *refusals;
+    struct liaison *liaison;
     struct ledger *ledger;
     unsigned worker;
     struct worker_figures *figures;

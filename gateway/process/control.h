@@ -9,6 +9,9 @@ enum control_request {
     CONTROL_RELOAD,
     CONTROL_RELOAD_SECRETS, /* the vault only, whatever state the policy file is in */
     CONTROL_RELOAD_CA,      /* likewise, the CA's files */
+    /* After a commit to the store: stored rules, sessions, restraints and decisions are read again.
+     * The policy's text stays the running one, whatever state its file is in. */
+    CONTROL_RELOAD_STORE,
 };
 
 enum control_result {

@@ -26,6 +26,11 @@ struct event {
     uint64_t input_tokens, output_tokens, cost; /* in nanodollars */
 };
 
+extern const char *const event_kind_names[]; /* in the order of the enum, and then NULL */
+
+/* A request that the gateway or a person turned down, or a call that a rule denied. */
+bool event_is_refusal(const struct event *event);
+
 /* Appends the event behind a 4-byte length. Long text is cut. */
 void event_encode(const struct event *event, struct buffer *output);
 MUST_USE bool event_decode(struct slice bytes, struct event *event); /* without the length */

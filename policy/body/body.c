@@ -1,11 +1,11 @@
 #include "policy/body/body.h"
 
-#include "policy/base/buffer.h"
-#include "policy/base/coding.h"
 #include "policy/base/text.h"
 #include "policy/body/document.h"
 #include "policy/body/fields.h"
 #include "policy/body/multipart.h"
+
+#define UNKNOWN_CODING "Content-Encoding must be one of gzip, deflate, br and zstd"
 
 struct body_plan {
     const struct field_tree *fields;
@@ -36,11 +36,10 @@ static struct refusal refuse(struct arena *arena, const struct error *error)
     return refusal_make(arena, CODE_BODY_NOT_ALLOWED, "%s", error->text);
 }
 
-static struct refusal refuse_size(const struct body_rule *rule, const char *when,
-                                  struct arena *arena)
+static struct refusal refuse_size(size_t max_bytes, const char *when, struct arena *arena)
 {
     return refusal_make(arena, CODE_BODY_TOO_LARGE, "the body is over the grant's %zu bytes%s",
-                        rule->max_bytes, when);
+                        max_bytes, when);
 }
 
 static bool has_word(struct slice text, struct slice word)
@@ -83,8 +82,7 @@ static bool read_format(enum body_kind kind, struct header_list headers, struct 
                                 "other parameter but charset");
     if (kind != BODY_JSON && format->coding != CODING_IDENTITY)
         return error_set(error, "a checked form must be sent without a Content-Encoding");
-    return format->coding != CODING_UNKNOWN ||
-           error_set(error, "Content-Encoding must be one of gzip, deflate, br and zstd");
+    return format->coding != CODING_UNKNOWN || error_set(error, UNKNOWN_CODING);
 }
 
 struct refusal body_check_head(const struct body_rule *rule, struct header_list headers,
@@ -131,7 +129,7 @@ static bool check_method_override(const struct body_rule *rule, yyjson_val *root
         struct slice name = document_string(key);
         bool overrides = rule->kind == BODY_JSON ? slice_equals_caseless(name, S("_method"))
                                                  : form_names_merge(name, S("_method"));
-        if (overrides && !field_tree_names(rule->plan->fields, name))
+        if (overrides && !(rule->plan && field_tree_names(rule->plan->fields, name)))
             return error_set(error, "the field _method can change the request's method, so the "
                                     "grant must allow it by name");
     }
@@ -172,24 +170,55 @@ static struct refusal check_document(const struct body_rule *rule, yyjson_doc *p
     return check_clauses(rule->require, root, arena);
 }
 
+struct refusal body_decode(enum coding coding, struct slice *body, size_t max_bytes,
+                           struct buffer *plain, struct arena *arena)
+{
+    if (body->size > max_bytes)
+        return refuse_size(max_bytes, "", arena);
+    if (coding == CODING_IDENTITY)
+        return refusal_none();
+    if (coding == CODING_UNKNOWN)
+        return refusal_make(arena, CODE_BODY_NOT_ALLOWED, UNKNOWN_CODING);
+    if (coding == CODING_BROTLI && begins_with_json(*body))
+        return refusal_make(arena, CODE_BODY_NOT_ALLOWED,
+                            "Content-Encoding says br, but the body is JSON as it stands");
+    bool valid = decompress(coding, *body, max_bytes, plain);
+    if (buffer_size(plain) > max_bytes)
+        return refuse_size(max_bytes, " once decompressed", arena);
+    if (!valid)
+        return refusal_make(arena, CODE_BODY_NOT_ALLOWED,
+                            "the body is not compressed as Content-Encoding says, or is cut");
+    *body = buffer_view(plain);
+    return refusal_none();
+}
+
 static struct refusal check_json(const struct body_rule *rule, enum coding coding,
                                  struct slice body, struct arena *arena)
 {
-    if (coding == CODING_BROTLI && begins_with_json(body))
-        return refusal_make(arena, CODE_BODY_NOT_ALLOWED,
-                            "Content-Encoding says br, but the body is JSON as it stands");
     SCOPED(buffer_release) struct buffer plain = {0};
-    if (coding != CODING_IDENTITY) {
-        bool valid = decompress(coding, body, rule->max_bytes, &plain);
-        if (buffer_size(&plain) > rule->max_bytes)
-            return refuse_size(rule, " once decompressed", arena);
-        if (!valid)
-            return refusal_make(arena, CODE_BODY_NOT_ALLOWED,
-                                "the body is not compressed as Content-Encoding says, or is cut");
-        body = buffer_view(&plain);
-    }
+    struct refusal refusal = body_decode(coding, &body, rule->max_bytes, &plain, arena);
     struct error error;
-    return check_document(rule, document_parse(body, &error), &error, arena);
+    return refusal.code ? refusal
+                        : check_document(rule, document_parse(body, &error), &error, arena);
+}
+
+struct refusal body_read_json(struct header_list headers, struct slice body, size_t max_bytes,
+                              struct buffer *plain, yyjson_doc **document, struct arena *arena)
+{
+    struct error error;
+    struct format format;
+    *document = NULL;
+    if (!read_format(BODY_JSON, headers, &format, &error))
+        return refuse(arena, &error);
+    struct refusal refusal = body_decode(format.coding, &body, max_bytes, plain, arena);
+    if (refusal.code)
+        return refusal;
+    *document = document_parse(body, &error);
+    if (*document && check_method_override(&(struct body_rule){BODY_JSON},
+                                           yyjson_doc_get_root(*document), &error))
+        return refusal_none();
+    document_release(document);
+    return refuse(arena, &error);
 }
 
 static bool read_form_field(struct slice field, struct form *form, struct error *error)
@@ -248,7 +277,7 @@ struct refusal body_check(const struct body_rule *rule, struct header_list heade
     if (!read_format(rule->kind, headers, &format, &error))
         return refuse(arena, &error);
     if (body.size > rule->max_bytes)
-        return refuse_size(rule, "", arena);
+        return refuse_size(rule->max_bytes, "", arena);
     if (rule->kind == BODY_JSON)
         return check_json(rule, format.coding, body, arena);
     if (rule->kind == BODY_FORM)

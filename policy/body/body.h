@@ -15,8 +15,9 @@
  *   4. Each clause must hold (clause.h). One that runs out of budget refuses with rule_budget. */
 #pragma once
 
+#include "policy/base/buffer.h"
 #include "policy/base/code.h"
-#include "policy/base/header.h"
+#include "policy/base/coding.h"
 #include "policy/body/clause.h"
 
 #define BODY_DEFAULT_MAX_BYTES (32 * MIB)
@@ -51,3 +52,12 @@ struct refusal body_check_head(const struct body_rule *rule, struct header_list 
  * `allowed_fields` names it. No refusal quotes a value from the body. */
 struct refusal body_check(const struct body_rule *rule, struct header_list headers,
                           struct slice body, struct arena *arena);
+
+/* Undoes a coding: `*body` becomes a view of `plain`, which an identity body leaves empty. */
+struct refusal body_decode(enum coding coding, struct slice *body, size_t max_bytes,
+                           struct buffer *plain, struct arena *arena);
+
+/* Checks the head, decodes and parses a JSON body, and refuses `_method`. The caller owns `plain`
+ * and `*document`, which is NULL on a refusal. */
+struct refusal body_read_json(struct header_list headers, struct slice body, size_t max_bytes,
+                              struct buffer *plain, yyjson_doc **document, struct arena *arena);

@@ -94,5 +94,7 @@ bool glob_matches(const struct glob *glob, struct slice name);
 /* The public words. Each list is in the order of its enum, and ends with NULL. */
 extern const char *const call_stage_names[], *const rule_verdict_names[];
 
+MUST_USE bool call_stage_parse(struct slice name, enum call_stage *stage);
+
 /* `rule 7 (No recursive delete)`, printable; "the default verdict" for NULL. */
 const char *rule_title(const struct rule *rule, struct arena *arena);

@@ -8,7 +8,7 @@ include(cmake/compiler.cmake)
 
 find_package(PkgConfig REQUIRED)
 foreach(module libuv libssl libcrypto libsodium yaml-0.1 libpcre2-8 libcares libllhttp yyjson
-               libnghttp2 zlib libbrotlidec libzstd libsystemd libseccomp)
+               libnghttp2 zlib libbrotlidec libzstd libsystemd libseccomp sqlite3)
     pkg_check_modules(${module} REQUIRED QUIET IMPORTED_TARGET ${module})
 endforeach()
 

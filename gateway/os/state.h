@@ -19,6 +19,7 @@
 #define STATE_AUDIT_READER_KEY "audit-reader.key"
 #define STATE_AUDIT_SIGNING_KEY "audit-signing.key"
 #define STATE_ADMIN_TOKEN "admin.token"
+#define STATE_STORE "store"
 #define STATE_CONTROL_SOCKET "control.sock"
 #define STATE_SERVE_LOCK "serve.lock"
 #define STATE_RUNS "runs"                 /* a lock and a control socket for each `lockgate run` */

@@ -1,0 +1,97 @@
+/* A held request, as an approver reads it. Each value has a box of bounded height, so that a long
+ * one cannot push the next out of sight. */
+import { h } from "../../lib/dom.js";
+import { bytes, count, plural, words } from "../../lib/format.js";
+import { linkTo } from "../../lib/route.js";
+import { shown } from "../../lib/text.js";
+import { age, destination } from "../../parts/values.js";
+import {
+  badge, button, code, codeBlock, facts, muted, notice, section,
+} from "../../parts/widgets.js";
+
+/** @import {Child} from "../../lib/dom.js" */
+/** @import {ApprovalView, Body, BodyEntry, NamedValue} from "../../lib/types.js" */
+
+const ROWS_AT_ONCE = 300;
+const SIGNS = { changed: "~", added: "+", removed: "−", same: "" };
+
+/** The gateway has shortened it already, or was asked not to. @param {string | null} text */
+const value = (text) => h("div", "bounded", code(shown(text ?? "", { limit: Infinity })));
+
+/** @template T @param {T[]} items @param {(item: T) => HTMLElement} rowOf */
+function rowList(items, rowOf) {
+  const list = h("ul", "entries");
+  const more = button("Show more rows", showMore, { look: "small" });
+  function showMore() {
+    const done = list.childElementCount;
+    list.append(...items.slice(done, done + ROWS_AT_ONCE).map(rowOf));
+    more.hidden = list.childElementCount === items.length;
+  }
+  showMore();
+  return items.length > 0 && h("div", "part", list, more);
+}
+
+/** @param {NamedValue[]} values */
+const namedValues = (values) =>
+  rowList(values, (each) => h("li", {}, h("span"), value(each.name), value(each.value)));
+
+/** @param {BodyEntry} entry @param {boolean} isCompared */
+function bodyRow({ change, checked, name, value: now, previous }, isCompared) {
+  const hasOld = change === "changed" || change === "removed";
+  return h("li", isCompared ? change : "",
+    h("span", { role: "img", "aria-label": change }, isCompared && SIGNS[change]),
+    h("div", {}, value(name), checked && badge("accent", "Checked")),
+    h("div", {}, hasOld && h("del", {}, value(previous ?? now)),
+      change !== "removed" && h("ins", {}, value(now))));
+}
+
+/** @param {Body} body */
+function bodySection({ format, bytes: size, compared, entries, omitted }) {
+  if (format === "none" && !entries?.length) return section("Body", muted("There is none."));
+  if (format === "gone")
+    return section("Body", muted("A body is kept only while its request waits."));
+
+  const left = Object.entries(omitted ?? {}).filter(([, amount]) => amount > 0)
+    .map(([change, amount]) => `${count(amount)} ${change === "same" ? "unchanged" : change}`);
+  return section(compared ? "Body, against the last approved call" : "Body",
+    rowList(entries, (entry) => bodyRow(entry, compared)),
+    left.length > 0 && notice("warn", `Not shown: ${left.join(", ")}.`),
+    h("p", "hint", `${format === "json" ? "JSON" : words(format)}, ${bytes(size)}. `,
+      !compared && "There is no earlier approved call to compare it with."));
+}
+
+/** @param {ApprovalView["calls"][number]} call */
+function callSection({ tool, arguments: values, omitted }) {
+  return section("Tool call", h("b", {}, value(tool)), namedValues(values),
+    omitted > 0 && notice("warn", `Not shown: ${plural(omitted, "argument")}.`));
+}
+
+/** @param {ApprovalView} view @param {() => unknown} showWhole @returns {Child[]} */
+export function requestView(view, showWhole) {
+  return [
+    h("h2", { class: "sentence", tabindex: -1 }, shown(view.sentence, { limit: Infinity })),
+    h("div", "part", view.warnings.map((warning) => notice("bad", warning)),
+      view.shortened && notice("warn", h("div", "spread", "Long parts are left out below.",
+        button("Show everything", showWhole, { look: "small" })))),
+    facts([
+      ["Destination", destination(view.destination)],
+      ["Address", code(view.addresses.join(", "))],
+      ["Method", code(view.method)],
+      ["Path", value(view.path)],
+      ["Redirects", view.redirects && words(view.redirects)],
+      ["Credential", view.credential ? code(view.credential) : "None"],
+      ["Account", view.account],
+      ["Held because", view.reason],
+    ]),
+    view.calls.map(callSection),
+    view.fields.length > 0 && section("Fields that the grant checks", namedValues(view.fields)),
+    section("Canonical request", codeBlock(view.request.join("\n"), "Canonical request")),
+    bodySection(view.body),
+    section("An approval is bound to", facts([
+      ["Session", h("a", { href: linkTo("events", { session: view.session }) }, view.session)],
+      ["Action hash", code(view.action_hash)],
+      ["Policy version", code(view.policy_version)],
+      ["Asked", age(view.asked)],
+    ])),
+  ];
+}

@@ -4,11 +4,16 @@
  * Callouts also keep `a.*b` linear. Without back-references, what can follow a repeat depends on
  * the position alone, so entering it inside a stretch where it has already failed is futile. Such
  * repeats are made lazy, so that later ones are entered from left to right, and remembering one
- * stretch for each is enough. */
+ * stretch for each is enough.
+ *
+ * Laziness changes where a match ends, but not where it begins. So where the end matters, a second
+ * program, as greedy as the pattern says, is run at that one place. */
 #include "policy/body/pattern.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "policy/base/buffer.h"
@@ -32,10 +37,27 @@ enum {
 };
 
 struct pattern {
-    struct pattern *next;
     pcre2_code *code;
+    _Atomic(pcre2_code *) measuring_code; /* made on first use, since few patterns need it */
     unsigned stretch_count;
     uint64_t steps_per_byte;
+    size_t source_size;
+    char source[];
+};
+
+/* What a thread needs for a search. */
+struct workspace {
+    pcre2_match_context *context;
+    pcre2_match_data *data;
+};
+
+struct attempt {
+    const pcre2_code *code;
+    unsigned stretch_count;
+    struct slice text;
+    size_t offset;
+    uint32_t options;
+    struct pattern_budget *budget;
 };
 
 struct search {
@@ -48,12 +70,13 @@ struct search {
 
 void pattern_set_release(struct pattern_set *set)
 {
-    while (set->first) {
-        struct pattern *pattern = set->first;
-        set->first = pattern->next;
+    size_t position = 0;
+    for (struct pattern *pattern; (pattern = table_next(&set->by_source, &position));) {
         pcre2_code_free(pattern->code);
+        pcre2_code_free(pattern->measuring_code);
         free(pattern);
     }
+    table_release(&set->by_source);
 }
 
 static void write_count(struct buffer *text, const struct token *token)
@@ -64,22 +87,25 @@ static void write_count(struct buffer *text, const struct token *token)
         buffer_format(text, "{%u,%u}", token->min, token->max);
 }
 
-static void write_token(struct buffer *text, const struct token *token, struct pattern *pattern)
+/* Without `stretch_count`, no repeat becomes a stretch, and each keeps its greed. */
+static void write_token(struct buffer *text, const struct token *token, unsigned *stretch_count)
 {
     bool is_charged = token->kind == TOKEN_CHARACTER &&
                       (token->min != token->max || token->min > STEPS_PER_CALLOUT);
     bool is_stretch = is_charged && token->max == REPEAT_UNBOUNDED && !token->in_repeated_group &&
-                      pattern->stretch_count < MAX_STRETCHES;
+                      stretch_count && *stretch_count < MAX_STRETCHES;
     if (is_stretch)
-        buffer_format(text, "(?C%u)", 2 * pattern->stretch_count + 1);
+        buffer_format(text, "(?C%u)", 2 * *stretch_count + 1);
     else if (token->kind == TOKEN_BAR || token->kind == TOKEN_CLOSE)
         buffer_append(text, S("(?C)"));
 
     buffer_append(text, token->text);
     write_count(text, token);
+    if (is_stretch || (!stretch_count && token->is_lazy && token->min != token->max))
+        buffer_append(text, S("?"));
 
     if (is_stretch)
-        buffer_format(text, "?(?C%u)", 2 * pattern->stretch_count++ + 2);
+        buffer_format(text, "(?C%u)", 2 * (*stretch_count)++ + 2);
     else if (is_charged)
         buffer_append(text, S("(?C)"));
 }
@@ -92,15 +118,22 @@ static uint64_t steps_for(const struct token *token)
     return token->max > 1 || token->min == 0 ? token->max * (STEPS_PER_CALLOUT + 1) : 0;
 }
 
-static pcre2_code *compile_text(struct slice text, struct error *error)
+static pcre2_code *compile_tokens(struct token_list tokens, unsigned *stretch_count,
+                                  uint32_t options, struct error *error)
 {
+    SCOPED(buffer_release) struct buffer written = {0};
+    for (size_t i = 0; i < tokens.count; i++)
+        write_token(&written, &tokens.items[i], stretch_count);
+    struct slice text = buffer_view(&written);
+
     int status;
     PCRE2_SIZE offset;
     pcre2_compile_context *context = memory_require(pcre2_compile_context_create(NULL));
     pcre2_set_newline(context, PCRE2_NEWLINE_LF);
-    pcre2_code *code = pcre2_compile((PCRE2_SPTR)(text.size ? text.data : ""), text.size,
-                                     PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX,
-                                     &status, &offset, context);
+    pcre2_code *code =
+        pcre2_compile((PCRE2_SPTR)(text.size ? text.data : ""), text.size,
+                      options | PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX, &status,
+                      &offset, context);
     pcre2_compile_context_free(context);
     if (!code) {
         PCRE2_UCHAR cause[256];
@@ -113,27 +146,59 @@ static pcre2_code *compile_text(struct slice text, struct error *error)
     return code;
 }
 
-const struct pattern *pattern_compile(struct pattern_set *set, struct slice source,
-                                      struct error *error)
+static struct pattern *pattern_create(struct slice source, struct error *error)
 {
     SCOPED(arena_release) struct arena arena = {0};
     struct token_list tokens;
+    unsigned stretch_count = 0;
     if (!pattern_tokenize(source, &arena, &tokens, error))
         return NULL;
-
-    SCOPED(buffer_release) struct buffer text = {0};
-    struct pattern pattern = {.next = set->first, .steps_per_byte = MIN_STEPS_PER_BYTE};
-    for (size_t i = 0; i < tokens.count; i++) {
-        write_token(&text, &tokens.items[i], &pattern);
-        pattern.steps_per_byte += steps_for(&tokens.items[i]);
-    }
-    pattern.steps_per_byte = MIN(pattern.steps_per_byte, MAX_STEPS_PER_BYTE);
-    pattern.code = compile_text(buffer_view(&text), error);
-    if (!pattern.code)
+    pcre2_code *code = compile_tokens(tokens, &stretch_count, 0, error);
+    if (!code)
         return NULL;
-    set->first = NEW(struct pattern);
-    *set->first = pattern;
-    return set->first;
+
+    uint64_t steps = MIN_STEPS_PER_BYTE;
+    for (size_t i = 0; i < tokens.count; i++)
+        steps += steps_for(&tokens.items[i]);
+    struct pattern *pattern = memory_new(1, sizeof *pattern + source.size);
+    *pattern =
+        (struct pattern){code, NULL, stretch_count, MIN(steps, MAX_STEPS_PER_BYTE), source.size};
+    if (source.size)
+        memcpy(pattern->source, source.data, source.size);
+    return pattern;
+}
+
+static struct slice source_of(const struct pattern *pattern)
+{
+    return slice_make(pattern->source, pattern->source_size);
+}
+
+const struct pattern *pattern_compile(struct pattern_set *set, struct slice source,
+                                      struct error *error)
+{
+    struct pattern *pattern = table_get(&set->by_source, source);
+    if (!pattern && (pattern = pattern_create(source, error)))
+        table_put(&set->by_source, source_of(pattern), pattern);
+    return pattern;
+}
+
+/* Threads that race here each compile it, and all but the first throw theirs away. */
+static const pcre2_code *measuring_code_of(const struct pattern *pattern)
+{
+    _Atomic(pcre2_code *) *shared = &((struct pattern *)pattern)->measuring_code;
+    pcre2_code *first = atomic_load(shared);
+    if (first)
+        return first;
+    SCOPED(arena_release) struct arena arena = {0};
+    struct token_list tokens;
+    struct error error;
+    if (!pattern_tokenize(source_of(pattern), &arena, &tokens, &error))
+        return NULL;
+    pcre2_code *code = compile_tokens(tokens, NULL, PCRE2_ANCHORED, &error);
+    if (atomic_compare_exchange_strong(shared, &first, code))
+        return code;
+    pcre2_code_free(code);
+    return first;
 }
 
 /* Zero goes on, a positive result backtracks, and a negative one ends the search. */
@@ -156,36 +221,69 @@ static int on_callout(pcre2_callout_block *callout, void *data)
     return 0;
 }
 
-/* Without a stack of its own, the search has 32 KiB of the thread's. */
-static int run(const struct pattern *pattern, struct slice text, struct pattern_budget *budget,
-               pcre2_jit_stack *stack)
+static pthread_key_t workspace_key; /* only so that a thread that ends releases its own */
+
+static void workspace_release(void *data)
 {
-    static _Thread_local pcre2_match_context *context;
-    static _Thread_local pcre2_match_data *data;
-    if (!context) {
-        context = memory_require(pcre2_match_context_create(NULL));
-        data = memory_require(pcre2_match_data_create(1, NULL));
-        pcre2_set_match_limit(context, UINT32_MAX);
-        pcre2_set_heap_limit(context, MAX_STACK_SIZE / KIB);
-    }
-    struct search search;
-    search.budget = budget;
-    search.position = 0;
-    memset(search.stretches, 0, pattern->stretch_count * sizeof *search.stretches);
-    pcre2_set_callout(context, on_callout, &search);
-    pcre2_jit_stack_assign(context, NULL, stack);
-    return pcre2_match(pattern->code, (PCRE2_SPTR)(text.size ? text.data : ""), text.size, 0, 0,
-                       data, context);
+    struct workspace *workspace = data;
+    pcre2_match_context_free(workspace->context);
+    pcre2_match_data_free(workspace->data);
+    *workspace = (struct workspace){0};
 }
 
-static int run_on_large_stack(const struct pattern *pattern, struct slice text,
-                              struct pattern_budget *budget)
+static void workspace_key_create(void)
 {
-    size_t size = MIN(MIB + STACK_PER_BYTE * text.size, MAX_STACK_SIZE);
+    if (pthread_key_create(&workspace_key, workspace_release) != 0)
+        memory_exhausted();
+}
+
+static const struct workspace *workspace_of_thread(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static _Thread_local struct workspace workspace;
+    if (!workspace.context) {
+        workspace.context = memory_require(pcre2_match_context_create(NULL));
+        workspace.data = memory_require(pcre2_match_data_create(1, NULL));
+        pcre2_set_match_limit(workspace.context, UINT32_MAX);
+        pcre2_set_heap_limit(workspace.context, MAX_STACK_SIZE / KIB);
+        pthread_once(&once, workspace_key_create);
+        pthread_setspecific(workspace_key, &workspace);
+    }
+    return &workspace;
+}
+
+/* Without a stack of its own, the search has 32 KiB of the thread's. */
+static int run_on(const struct attempt *attempt, pcre2_jit_stack *stack)
+{
+    const struct workspace *workspace = workspace_of_thread();
+    struct slice text = attempt->text;
+    struct search search;
+    search.budget = attempt->budget;
+    search.position = attempt->offset;
+    memset(search.stretches, 0, attempt->stretch_count * sizeof *search.stretches);
+    pcre2_set_callout(workspace->context, on_callout, &search);
+    pcre2_jit_stack_assign(workspace->context, NULL, stack);
+    return pcre2_match(attempt->code, (PCRE2_SPTR)(text.size ? text.data : ""), text.size,
+                       attempt->offset, attempt->options, workspace->data, workspace->context);
+}
+
+static int run(const struct attempt *attempt)
+{
+    int status = run_on(attempt, NULL);
+    if (status != PCRE2_ERROR_JIT_STACKLIMIT)
+        return status;
+    size_t size = MIN(MIB + STACK_PER_BYTE * attempt->text.size, MAX_STACK_SIZE);
     pcre2_jit_stack *stack = memory_require(pcre2_jit_stack_create(size, size, NULL));
-    int status = run(pattern, text, budget, stack);
+    status = run_on(attempt, stack);
     pcre2_jit_stack_free(stack);
     return status;
+}
+
+static enum match match_of(int status)
+{
+    if (status == PCRE2_ERROR_NOMATCH)
+        return MATCH_NO;
+    return status >= 0 ? MATCH_YES : MATCH_OVER_BUDGET;
 }
 
 static struct slice replace_invalid_bytes(struct slice text, struct buffer *result)
@@ -207,14 +305,37 @@ enum match pattern_match(const struct pattern *pattern, struct slice text,
 {
     SCOPED(buffer_release) struct buffer repaired = {0};
     budget->earned += (text.size + 1) * pattern->steps_per_byte;
-    int status = run(pattern, text, budget, NULL);
+    struct attempt attempt = {pattern->code, pattern->stretch_count, text, .budget = budget};
+    int status = run(&attempt);
     if (status <= PCRE2_ERROR_UTF8_ERR1 && status >= PCRE2_ERROR_UTF8_ERR21) {
-        text = replace_invalid_bytes(text, &repaired);
-        status = run(pattern, text, budget, NULL);
+        attempt.text = replace_invalid_bytes(text, &repaired);
+        status = run(&attempt);
     }
-    if (status == PCRE2_ERROR_JIT_STACKLIMIT)
-        status = run_on_large_stack(pattern, text, budget);
-    if (status == PCRE2_ERROR_NOMATCH)
-        return MATCH_NO;
-    return status >= 0 ? MATCH_YES : MATCH_OVER_BUDGET;
+    return match_of(status);
+}
+
+enum match pattern_scan_next(struct pattern_scan *scan, struct slice *found)
+{
+    const struct pattern *pattern = scan->pattern;
+    if (scan->offset == 0)
+        scan->budget->earned += (scan->text.size + 1) * pattern->steps_per_byte;
+    /* PCRE2 would check the encoding of all the rest before each match. */
+    struct attempt attempt = {pattern->code,
+                              pattern->stretch_count,
+                              scan->text,
+                              scan->offset,
+                              PCRE2_NOTEMPTY | PCRE2_NO_UTF_CHECK,
+                              scan->budget};
+    enum match match = match_of(run(&attempt));
+    if (match != MATCH_YES)
+        return match;
+
+    const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(workspace_of_thread()->data);
+    attempt.offset = bounds[0];
+    attempt.code = measuring_code_of(pattern);
+    if (!attempt.code || run(&attempt) < 0)
+        return MATCH_OVER_BUDGET;
+    *found = slice_make(scan->text.data + bounds[0], bounds[1] - bounds[0]);
+    scan->offset = bounds[1];
+    return MATCH_YES;
 }

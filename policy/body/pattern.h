@@ -11,15 +11,17 @@
  * with many repeats. Repeats such as `.*` and `\w+` stay linear, unless they are inside a group
  * that itself repeats, as in `(a+)+$`: those are what can run out. Backtracking may hold 64 bytes
  * of memory for each byte of text, up to 128 MiB, which a group that repeats millions of times uses
- * up. */
+ * up.
+ *
+ * Any number of threads may search with one pattern at once. */
 #pragma once
 
 #include "policy/base/error.h"
-#include "policy/base/slice.h"
+#include "policy/base/table.h"
 
 /* Owns compiled patterns. The zero value is empty. */
 struct pattern_set {
-    struct pattern *first;
+    struct table by_source;
 };
 
 enum match {
@@ -35,9 +37,21 @@ struct pattern_budget {
 
 void pattern_set_release(struct pattern_set *set);
 
-/* NULL for bad syntax, and for what RE2 lacks, such as back-references and look-around. */
+/* NULL for bad syntax, and for what RE2 lacks, such as back-references and look-around. A source
+ * that the set has seen gives the same pattern again. */
 const struct pattern *pattern_compile(struct pattern_set *set, struct slice source,
                                       struct error *error);
 
 MUST_USE enum match pattern_match(const struct pattern *pattern, struct slice text,
                                   struct pattern_budget *budget);
+
+/* Goes through the matches in a text from left to right, as RE2 would, but for the empty ones. */
+struct pattern_scan {
+    const struct pattern *pattern;
+    struct slice text; /* valid UTF-8 */
+    struct pattern_budget *budget;
+    size_t offset; /* where the next search begins */
+};
+
+/* `*found` is a part of the text. The text earns its budget once, however many matches it has. */
+MUST_USE enum match pattern_scan_next(struct pattern_scan *scan, struct slice *found);

@@ -10,7 +10,7 @@ enum {
 
 struct group {
     size_t first_token;
-    bool was_caseless;
+    bool was_caseless, was_ungreedy;
 };
 
 struct scanner {
@@ -20,6 +20,7 @@ struct scanner {
     size_t depth;
     size_t operand; /* the first token of what a repeat would apply to */
     bool has_operand;
+    bool is_ungreedy;
 };
 
 static bool add(struct scanner *scanner, enum token_kind kind, struct slice text)
@@ -44,11 +45,21 @@ static bool scan_quoted(struct scanner *scanner)
     return true;
 }
 
-static void apply_flags(struct scanner *scanner, struct slice flags)
+static void apply_flag(bool *is_set, struct slice flags, char flag)
 {
-    bool *is_caseless = &scanner->in.is_caseless;
-    *is_caseless |= slice_has_byte(slice_cut(&flags, '-'), 'i');
-    *is_caseless &= !slice_has_byte(flags, 'i');
+    *is_set |= slice_has_byte(slice_cut(&flags, '-'), flag);
+    *is_set &= !slice_has_byte(flags, flag);
+}
+
+/* Returns the flags for PCRE2. U is not among them, since each token says whether it is lazy. */
+static const char *apply_flags(struct scanner *scanner, struct slice flags)
+{
+    apply_flag(&scanner->in.is_caseless, flags, 'i');
+    apply_flag(&scanner->is_ungreedy, flags, 'U');
+    struct slice_list parts = {0};
+    while (flags.size)
+        slice_list_add(&parts, scanner->in.arena, slice_cut(&flags, 'U'));
+    return arena_join(scanner->in.arena, parts, S("")).data;
 }
 
 static bool open_group(struct scanner *scanner, struct slice flags)
@@ -56,9 +67,9 @@ static bool open_group(struct scanner *scanner, struct slice flags)
     if (scanner->depth == MAX_GROUP_DEPTH)
         return error_set(scanner->in.error, "groups nest over %d deep", MAX_GROUP_DEPTH);
     scanner->groups[scanner->depth++] =
-        (struct group){scanner->tokens.count, scanner->in.is_caseless};
-    apply_flags(scanner, flags);
-    return add(scanner, TOKEN_OPEN, arena_format(scanner->in.arena, "(?%s:", flags.data));
+        (struct group){scanner->tokens.count, scanner->in.is_caseless, scanner->is_ungreedy};
+    return add(scanner, TOKEN_OPEN,
+               arena_format(scanner->in.arena, "(?%s:", apply_flags(scanner, flags)));
 }
 
 /* The token as it would stand inside brackets. Empty if it cannot. */
@@ -98,6 +109,7 @@ static bool close_group(struct scanner *scanner)
     add(scanner, TOKEN_CLOSE, S(")"));
     struct group group = scanner->groups[--scanner->depth];
     scanner->in.is_caseless = group.was_caseless;
+    scanner->is_ungreedy = group.was_ungreedy;
     scanner->operand = group.first_token;
 
     struct token_list tokens = {&scanner->tokens.items[group.first_token],
@@ -108,16 +120,6 @@ static bool close_group(struct scanner *scanner)
         return true;
     scanner->tokens.count = group.first_token;
     return add(scanner, TOKEN_CHARACTER, merged);
-}
-
-/* U is dropped: greed decides where a match ends, not whether there is one. */
-static struct slice take_flags(struct scanner *scanner)
-{
-    struct slice flags = scan_among(&scanner->in.rest, S("imsU-"), SIZE_MAX);
-    struct slice_list parts = {0};
-    while (flags.size)
-        slice_list_add(&parts, scanner->in.arena, slice_cut(&flags, 'U'));
-    return arena_join(scanner->in.arena, parts, S(""));
 }
 
 static bool scan_group(struct scanner *scanner)
@@ -143,13 +145,12 @@ static bool scan_group(struct scanner *scanner)
             return error_set(scanner->in.error,
                              "a group's name is letters, digits and _, between < and >");
     } else if (scan_take(&scanner->in.rest, S("?"))) {
-        struct slice flags = take_flags(scanner);
+        struct slice flags = scan_among(&scanner->in.rest, S("imsU-"), SIZE_MAX);
         if (scan_take(&scanner->in.rest, S(":")))
             return open_group(scanner, flags);
-        apply_flags(scanner, flags);
         if (scan_take(&scanner->in.rest, S(")")))
             return add(scanner, TOKEN_ASSERTION,
-                       arena_format(scanner->in.arena, "(?%s)", flags.data));
+                       arena_format(scanner->in.arena, "(?%s)", apply_flags(scanner, flags)));
         return error_set(scanner->in.error,
                          "RE2's syntax has no such group: after (? comes a colon, a <name>, or "
                          "the flags i, m, s and U");
@@ -195,11 +196,11 @@ static bool apply_repeat(struct scanner *scanner, uint32_t min, uint32_t max)
         return error_set(scanner->in.error, "counts must be in order, and at most %d", MAX_COUNT);
     if (scan_take(&scanner->in.rest, S("+")))
         return error_set(scanner->in.error, "RE2's syntax has no possessive quantifiers");
-    scan_take(&scanner->in.rest, S("?"));
 
     struct token *last = &scanner->tokens.items[scanner->tokens.count - 1];
     last->min = min;
     last->max = max;
+    last->is_lazy = scan_take(&scanner->in.rest, S("?")) != scanner->is_ungreedy;
     for (struct token *token = &scanner->tokens.items[scanner->operand]; token < last; token++)
         token->in_repeated_group |= max > 1;
     scanner->has_operand = false;

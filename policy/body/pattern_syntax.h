@@ -20,6 +20,7 @@ struct token {
     struct slice text;
     uint32_t min, max; /* how often a character, or the group that this closes, occurs */
     bool in_repeated_group;
+    bool is_lazy;
 };
 
 struct token_list {

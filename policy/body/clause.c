@@ -8,6 +8,7 @@
 #include "policy/base/json.h"
 #include "policy/base/text.h"
 #include "policy/base/utf8.h"
+#include "policy/body/detector.h"
 #include "policy/body/document.h"
 
 _Static_assert(LDBL_MANT_DIG >= 64, "long double must hold every 64-bit integer exactly");
@@ -19,6 +20,7 @@ struct clause {
     yyjson_val *value;
     const struct pattern *pattern;
     struct network network;
+    uint32_t detectors;
     struct slice text;
 };
 
@@ -27,19 +29,10 @@ static enum match match_if(bool condition)
     return condition ? MATCH_YES : MATCH_NO;
 }
 
-static long double number_of(yyjson_val *value)
-{
-    if (yyjson_is_uint(value))
-        return yyjson_get_uint(value);
-    if (yyjson_is_sint(value))
-        return yyjson_get_sint(value);
-    return yyjson_is_real(value) ? yyjson_get_real(value) : NAN;
-}
-
 static bool scalar_equals(yyjson_val *scalar, yyjson_val *other)
 {
-    return yyjson_is_num(scalar) ? number_of(scalar) == number_of(other)
-                                 : yyjson_equals(scalar, other);
+    return !isnan(document_number(scalar)) ? document_number(scalar) == document_number(other)
+                                           : yyjson_equals(scalar, other);
 }
 
 static enum match test_eq(const struct clause *clause, yyjson_val *found)
@@ -60,12 +53,12 @@ static enum match test_in(const struct clause *clause, yyjson_val *found)
 
 static enum match test_gt(const struct clause *clause, yyjson_val *found)
 {
-    return match_if(number_of(found) > number_of(clause->value));
+    return match_if(document_number(found) > document_number(clause->value));
 }
 
 static enum match test_lt(const struct clause *clause, yyjson_val *found)
 {
-    return match_if(number_of(found) < number_of(clause->value));
+    return match_if(document_number(found) < document_number(clause->value));
 }
 
 static enum match test_contains(const struct clause *clause, yyjson_val *found)
@@ -121,6 +114,11 @@ static enum match test_any_regex(const struct clause *clause, yyjson_val *found)
     return search_below(clause->pattern, found, &(struct pattern_budget){0});
 }
 
+static enum match test_detects(const struct clause *clause, yyjson_val *found)
+{
+    return match_if(detector_finds_in(clause->detectors, found));
+}
+
 static enum match test_cidr_match(const struct clause *clause, yyjson_val *found)
 {
     static const struct network mapped = {{AF_INET6, {[10] = 0xff, [11] = 0xff}}, 96};
@@ -135,7 +133,7 @@ static enum match test_cidr_match(const struct clause *clause, yyjson_val *found
 
 static bool is_number(yyjson_val *value)
 {
-    return isfinite(number_of(value));
+    return isfinite(document_number(value));
 }
 
 static bool is_string(yyjson_val *value)
@@ -164,6 +162,26 @@ static bool is_network(yyjson_val *value)
     return network_parse(document_string(value), &(struct network){0});
 }
 
+/* Of a name or a list of names. 0 if any is unknown. */
+static uint32_t detectors_named(yyjson_val *value)
+{
+    uint32_t detectors = detector_bit(document_string(value));
+    size_t index, count;
+    yyjson_val *name;
+    yyjson_arr_foreach (value, index, count, name) {
+        uint32_t bit = detector_bit(document_string(name));
+        if (!bit)
+            return 0;
+        detectors |= bit;
+    }
+    return detectors;
+}
+
+static bool is_detector_list(yyjson_val *value)
+{
+    return detectors_named(value) != 0;
+}
+
 static const struct operation {
     struct slice name;
     enum match (*test)(const struct clause *clause, yyjson_val *found);
@@ -180,6 +198,9 @@ static const struct operation {
     {SLICE_INIT("cidr_match"), test_cidr_match, is_network, "a range such as 10.0.0.0/8"},
     {SLICE_INIT("gt"), test_gt, is_number, "a number, without quotes"},
     {SLICE_INIT("lt"), test_lt, is_number, "a number, without quotes"},
+    {SLICE_INIT("detects"), test_detects, is_detector_list,
+     "one or more of aws_access_key, aws_secret_key, openai_key, anthropic_key, bearer_token, "
+     "email, ssn_us and credit_card"},
 };
 
 struct slice_list clause_operators(void)
@@ -242,6 +263,8 @@ static bool compile_value(struct clause *clause, struct pattern_set *patterns, s
     if (!operation->accepts(clause->value))
         return error_set(error, "the value for %s must be %s", operation->name.data,
                          operation->needs);
+    if (operation->accepts == is_detector_list)
+        clause->detectors = detectors_named(clause->value);
     if (operation->has_pattern)
         return (clause->pattern = pattern_compile(patterns, string, error)) != NULL;
     return operation->accepts != is_network || network_parse(string, &clause->network);

@@ -9,9 +9,12 @@
  *   gt, lt      a number              is a greater or a lesser number; a string is not converted
  *   contains    a string              is a string that holds it
  *   regex       a pattern             is a string that matches
- *   any_regex   a pattern             is or holds, at any depth, a string that matches. Keys are
- * not tried; the strings of an array are also tried joined by spaces cidr_match  a range or address
- * is a string with an address in it; ::ffff:10.0.0.1 also counts as 10.0.0.1
+ *   any_regex   a pattern             is or holds, at any depth, a string that matches
+ *   cidr_match  a range or address    is a string with an address in it
+ *   detects     sanitizer presets     is or holds a string or a key in which one finds something
+ *
+ * any_regex tries no keys, and tries the strings of an array also joined by spaces. For cidr_match,
+ * ::ffff:10.0.0.1 also counts as 10.0.0.1.
  *
  * Numbers compare by value: integers exactly up to 64 bits, all others as the nearest double. */
 #pragma once

@@ -15,6 +15,10 @@ enum {
 yyjson_doc *document_parse(struct slice text, struct error *error);
 void document_release(yyjson_doc **document); /* accepts a pointer to NULL */
 
+/* NAN for anything but a number. An integer past 64 bits is kept as written, of yyjson's type
+ * "raw", so that writing the document again does not round it; here it gives the nearest double. */
+long double document_number(yyjson_val *value);
+
 /* Empty for anything but a string. */
 static inline struct slice document_string(yyjson_val *value)
 {

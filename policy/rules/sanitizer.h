@@ -5,6 +5,7 @@
 #include <yyjson.h>
 
 #include "policy/base/arena.h"
+#include "policy/body/detector.h"
 #include "policy/body/pattern.h"
 
 struct sanitizer {
@@ -13,12 +14,13 @@ struct sanitizer {
     size_t custom_count;
 };
 
-extern const char *const sanitizer_preset_names[]; /* ends with NULL */
-
-/* MATCH_YES if something was redacted; `*cleaned` is then set, in the arena. */
+/* MATCH_YES if something was redacted; `*cleaned` is then set, in the arena. Finds that overlap
+ * become one marker, and markers that are already there stay as they are. Only custom patterns can
+ * give MATCH_OVER_BUDGET, as they also do by making the text over 4 times and 1 MiB longer. */
 MUST_USE enum match sanitizer_clean_text(const struct sanitizer *sanitizer, struct slice text,
                                          struct arena *arena, struct slice *cleaned);
 
-/* The same for all the strings of a value, at any depth. `*cleaned` is JSON. */
+/* The same for all the strings and keys of a value, at any depth, under one budget. `*cleaned` is
+ * JSON. A key that would become equal to another gets `#2`, `#3` and so on behind it. */
 MUST_USE enum match sanitizer_clean_json(const struct sanitizer *sanitizer, yyjson_val *value,
                                          struct arena *arena, struct slice *cleaned);

@@ -12,6 +12,7 @@ enum {
 static const struct key policy_keys[] = {
     {"agents", &agents_type, offsetof(struct policy, agents)},
     {"credentials", &credentials_type, offsetof(struct policy, credentials)},
+    {"prices", &prices_type, offsetof(struct policy, prices)},
     {"grants", &grants_type, offsetof(struct policy, grants)},
     {"firewall", NOT_SUPPORTED},
     {"skills", NOT_SUPPORTED},

@@ -22,6 +22,7 @@ static inline struct policy_loader *policy_loader_of(struct loader *loader)
 }
 
 extern const struct type agents_type, credentials_type, grants_type;
+extern const struct type prices_type; /* struct price_list */
 
 /* A credential's `env`, and what must hold of all of them once the grants are read. */
 extern const struct type variables_type; /* struct slice_list */

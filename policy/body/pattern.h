@@ -33,6 +33,7 @@ enum match {
 /* The work allowed to one search, or to several that share it. The zero value is fresh. */
 struct pattern_budget {
     uint64_t earned, spent;
+    uint64_t bytes_earned, bytes_spent; /* for a caller that puts text in place of matches */
 };
 
 void pattern_set_release(struct pattern_set *set);

@@ -35,14 +35,14 @@ struct cleaning {
     struct passage passage;
     struct buffer output, mended;
     struct arena scratch;
-    struct pattern_budget budget;
-    size_t size_earned, size_written;
+    struct pattern_budget *budget;
     bool has_redacted, is_over_budget;
 };
 
-static struct cleaning cleaning_make(const struct sanitizer *sanitizer)
+static struct cleaning cleaning_make(const struct sanitizer *sanitizer,
+                                     struct pattern_budget *budget)
 {
-    struct cleaning cleaning = {sanitizer, .size_earned = FREE_GROWTH};
+    struct cleaning cleaning = {sanitizer, .budget = budget};
     struct source *source = cleaning.sources =
         ARENA_NEW(&cleaning.scratch, struct source, 1 + DETECTOR_COUNT + sanitizer->custom_count);
     if (sanitizer->custom_count) /* no detector finds anything in a marker */
@@ -118,11 +118,11 @@ static void cleaning_begin(struct cleaning *cleaning, struct passage passage)
     struct slice readable =
         cleaning->sanitizer->custom_count ? mend(passage.text, &cleaning->mended) : S("");
     cleaning->passage = passage;
-    cleaning->size_earned += GROWTH_PER_BYTE * passage.text.size;
+    cleaning->budget->bytes_earned += GROWTH_PER_BYTE * passage.text.size;
     buffer_clear(&cleaning->output);
     for (size_t i = 0; i < cleaning->source_count && !cleaning->is_over_budget; i++) {
         struct source *source = &cleaning->sources[i];
-        source->scan = (struct pattern_scan){source->scan.pattern, readable, &cleaning->budget};
+        source->scan = (struct pattern_scan){source->scan.pattern, readable, cleaning->budget};
         source->end = 0;
         source_advance(source, cleaning);
     }
@@ -165,8 +165,9 @@ static void write_marker(struct cleaning *cleaning, const struct source *find)
     buffer_append(&cleaning->output, name);
     buffer_append(&cleaning->output, S("]"));
     cleaning->has_redacted = true;
-    cleaning->size_written += sizeof MARKER_OPENING + name.size;
-    cleaning->is_over_budget |= cleaning->size_written > cleaning->size_earned;
+    struct pattern_budget *budget = cleaning->budget;
+    budget->bytes_spent += sizeof MARKER_OPENING + name.size;
+    cleaning->is_over_budget |= budget->bytes_spent > budget->bytes_earned + FREE_GROWTH;
 }
 
 /* The cleaned text, good until the next call. Empty if it is unchanged. */
@@ -187,14 +188,21 @@ static struct slice clean_passage(struct cleaning *cleaning, struct passage pass
     return buffer_view(&cleaning->output);
 }
 
-enum match sanitizer_clean_text(const struct sanitizer *sanitizer, struct slice text,
-                                struct arena *arena, struct slice *cleaned)
+enum match sanitizer_clean_part(const struct sanitizer *sanitizer, struct slice text,
+                                struct pattern_budget *budget, struct arena *arena,
+                                struct slice *cleaned)
 {
-    SCOPED(cleaning_release) struct cleaning cleaning = cleaning_make(sanitizer);
+    SCOPED(cleaning_release) struct cleaning cleaning = cleaning_make(sanitizer, budget);
     struct slice output = clean_passage(&cleaning, (struct passage){text});
     if (cleaning_result(&cleaning) == MATCH_YES)
         *cleaned = arena_copy(arena, output);
     return cleaning_result(&cleaning);
+}
+
+enum match sanitizer_clean_text(const struct sanitizer *sanitizer, struct slice text,
+                                struct arena *arena, struct slice *cleaned)
+{
+    return sanitizer_clean_part(sanitizer, text, &(struct pattern_budget){0}, arena, cleaned);
 }
 
 static struct slice string_of(yyjson_mut_val *string)
@@ -255,7 +263,8 @@ enum match sanitizer_clean_json(const struct sanitizer *sanitizer, yyjson_val *v
     /* Most calls hold nothing, and then need no copy. */
     if (!value || (!sanitizer->custom_count && !detector_finds_in(sanitizer->presets, value)))
         return MATCH_NO;
-    SCOPED(cleaning_release) struct cleaning cleaning = cleaning_make(sanitizer);
+    struct pattern_budget budget = {0};
+    SCOPED(cleaning_release) struct cleaning cleaning = cleaning_make(sanitizer, &budget);
     SCOPED(json_release) yyjson_mut_doc *document = json_create();
     yyjson_mut_val *copy = memory_require(yyjson_val_mut_copy(document, value));
     clean_value(&cleaning, copy, S(""));

@@ -20,6 +20,11 @@ struct sanitizer {
 MUST_USE enum match sanitizer_clean_text(const struct sanitizer *sanitizer, struct slice text,
                                          struct arena *arena, struct slice *cleaned);
 
+/* The same for one of several texts that share a budget. */
+MUST_USE enum match sanitizer_clean_part(const struct sanitizer *sanitizer, struct slice text,
+                                         struct pattern_budget *budget, struct arena *arena,
+                                         struct slice *cleaned);
+
 /* The same for all the strings and keys of a value, at any depth, under one budget. `*cleaned` is
  * JSON. A key that would become equal to another gets `#2`, `#3` and so on behind it. */
 MUST_USE enum match sanitizer_clean_json(const struct sanitizer *sanitizer, yyjson_val *value,

@@ -64,7 +64,7 @@ enum sequence_interest sequence_interest_in(const struct firewall *firewall,
         const struct sequence *sequence = &firewall->sequences.items[i]->sequence;
         if (!sequence_fits(sequence, sighting))
             continue;
-        if (sequence->then != RESTRAINT_NONE)
+        if (sequence->then != RESTRAINT_NONE && !firewall->is_shadow)
             return SEQUENCE_RESTRAINS;
         interest = SEQUENCE_WATCHES;
     }

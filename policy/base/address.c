@@ -75,6 +75,14 @@ bool network_contains(const struct network *network, const struct address *addre
     return odd_bits == 0 || (network->base.bytes[i] ^ address->bytes[i]) >> (8 - odd_bits) == 0;
 }
 
+struct address address_unmapped(struct address address)
+{
+    static const struct network mapped = {{AF_INET6, {[10] = 0xff, [11] = 0xff}}, 96};
+    struct address inner = {.family = AF_INET};
+    memcpy(inner.bytes, address.bytes + 12, 4);
+    return network_contains(&mapped, &address) ? inner : address;
+}
+
 bool network_list_contains(struct network_list list, const struct address *address)
 {
     for (size_t i = 0; i < list.count; i++) {

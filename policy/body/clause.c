@@ -21,7 +21,7 @@ struct clause {
     const struct pattern *pattern;
     struct network network;
     uint32_t detectors;
-    struct slice text;
+    struct slice path, text;
 };
 
 static enum match match_if(bool condition)
@@ -121,14 +121,12 @@ static enum match test_detects(const struct clause *clause, yyjson_val *found)
 
 static enum match test_cidr_match(const struct clause *clause, yyjson_val *found)
 {
-    static const struct network mapped = {{AF_INET6, {[10] = 0xff, [11] = 0xff}}, 96};
-    struct address address, inner = {.family = AF_INET};
+    struct address address;
     if (!address_parse(document_string(found), &address))
         return MATCH_NO;
-    memcpy(inner.bytes, address.bytes + 12, 4);
-    return match_if(
-        network_contains(&clause->network, &address) ||
-        (network_contains(&mapped, &address) && network_contains(&clause->network, &inner)));
+    struct address inner = address_unmapped(address);
+    return match_if(network_contains(&clause->network, &address) ||
+                    network_contains(&clause->network, &inner));
 }
 
 static bool is_number(yyjson_val *value)
@@ -283,6 +281,7 @@ const struct clause *clause_compile(const struct clause_source *source, struct a
 {
     struct clause *clause = ARENA_NEW(arena, struct clause, 1);
     clause->value = source->value;
+    clause->path = arena_copy(arena, source->path);
     *culprit = CLAUSE_PATH;
     if (!compile_path(clause, source->path, arena, patterns, error))
         return NULL;
@@ -317,15 +316,25 @@ enum match clause_list_evaluate(struct clause_list list, yyjson_val *root,
     return MATCH_YES;
 }
 
-static yyjson_val *find_lookalike(yyjson_val *object, struct slice wanted,
-                                  const struct pattern *lookalike)
+/* Most keys differ early and in ASCII, which spares them the pattern. */
+static bool is_lookalike(struct slice name, struct slice wanted, const struct pattern *lookalike)
 {
-    size_t index, count;
-    yyjson_val *key, *value;
-    yyjson_obj_foreach (object, index, count, key, value) {
-        struct slice name = document_string(key);
-        if (!slice_equals(name, wanted) &&
-            pattern_match(lookalike, name, &(struct pattern_budget){0}) != MATCH_NO)
+    for (size_t i = 0; i < MIN(name.size, wanted.size); i++) {
+        if ((name.data[i] | wanted.data[i]) & 0x80)
+            break;
+        if (ascii_lower(name.data[i]) != ascii_lower(wanted.data[i]))
+            return false;
+    }
+    return !slice_equals(name, wanted) &&
+           pattern_match(lookalike, name, &(struct pattern_budget){0}) != MATCH_NO;
+}
+
+/* The next key that looks like that of the step, or NULL. */
+static yyjson_val *next_lookalike(const struct clause *clause, size_t step, yyjson_obj_iter *keys)
+{
+    struct slice wanted = clause->selector.steps[step].key;
+    for (yyjson_val *key; wanted.size && (key = yyjson_obj_iter_next(keys));) {
+        if (is_lookalike(document_string(key), wanted, clause->lookalikes[step]))
             return key;
     }
     return NULL;
@@ -335,12 +344,48 @@ yyjson_val *clause_find_lookalike(const struct clause *clause, yyjson_val *root)
 {
     yyjson_val *key = NULL;
     for (size_t i = 0; i < clause->selector.count && !key; i++) {
-        const struct step *step = &clause->selector.steps[i];
-        if (step->key.size)
-            key = find_lookalike(root, step->key, clause->lookalikes[i]);
-        root = step_follow(step, root);
+        yyjson_obj_iter keys = yyjson_obj_iter_with(root);
+        key = next_lookalike(clause, i, &keys);
+        root = step_follow(&clause->selector.steps[i], root);
     }
     return key;
+}
+
+enum fit clause_weigh(const struct clause *clause, size_t step, yyjson_val *value)
+{
+    static const enum fit fits[] = {
+        [MATCH_NO] = FIT_NO, [MATCH_YES] = FIT_YES, [MATCH_OVER_BUDGET] = FIT_OVER_BUDGET};
+    if (!value)
+        return FIT_NO;
+    if (step == clause->selector.count)
+        return fits[clause->operation->test(clause, value)];
+
+    enum fit exact =
+        clause_weigh(clause, step + 1, step_follow(&clause->selector.steps[step], value));
+    yyjson_obj_iter keys = yyjson_obj_iter_with(value);
+    yyjson_val *other = next_lookalike(clause, step, &keys);
+    if (!other)
+        return exact;
+    /* To try any number of them would let keys buy budgets. */
+    if (next_lookalike(clause, step, &keys))
+        return fit_of_rivals(exact, FIT_MAYBE);
+    return fit_of_rivals(exact, clause_weigh(clause, step + 1, yyjson_obj_iter_get_val(other)));
+}
+
+bool clause_searches_below(const struct clause *clause)
+{
+    return clause->operation->test == test_any_regex || clause->operation->test == test_detects;
+}
+
+bool clause_reads(const struct clause *clause, struct slice key)
+{
+    return clause->selector.count ? slice_equals(clause->selector.steps[0].key, key)
+                                  : clause_searches_below(clause);
+}
+
+struct clause_source clause_source_of(const struct clause *clause)
+{
+    return (struct clause_source){clause->path, clause->operation->name, clause->value};
 }
 
 struct selector clause_selector(const struct clause *clause)

@@ -61,5 +61,28 @@ MUST_USE enum match clause_list_evaluate(struct clause_list list, yyjson_val *ro
  * case, by Unicode's folding or Turkish i, or in what follows a NUL. NULL if there is none. */
 yyjson_val *clause_find_lookalike(const struct clause *clause, yyjson_val *root);
 
+/* How a clause fares where servers differ in what they read. */
+enum fit {
+    FIT_NO,
+    FIT_MAYBE, /* it holds for some servers */
+    FIT_YES,
+    FIT_UNREADABLE, /* unknown, as is the next */
+    FIT_OVER_BUDGET,
+};
+
+/* Of two readings of which a server takes one. */
+static inline enum fit fit_of_rivals(enum fit a, enum fit b)
+{
+    return a == b || MAX(a, b) > FIT_YES ? MAX(a, b) : FIT_MAYBE;
+}
+
+/* Evaluates for strict and lenient parsers alike. `value` is what the path's first `step` steps
+ * lead to, so with 0 it is the root. */
+MUST_USE enum fit clause_weigh(const struct clause *clause, size_t step, yyjson_val *value);
+
+bool clause_searches_below(const struct clause *clause);          /* any_regex and detects do */
+bool clause_reads(const struct clause *clause, struct slice key); /* a key of the root */
+
+struct clause_source clause_source_of(const struct clause *clause);
 struct selector clause_selector(const struct clause *clause);
 struct slice clause_text(const struct clause *clause); /* printable: `$.a in ["x"]` */

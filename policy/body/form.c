@@ -227,7 +227,7 @@ static const struct form_node *follow(const struct form_node *node, const struct
     return child;
 }
 
-static bool check_path(struct form *form, struct selector path, struct error *error)
+bool form_check_path(struct form *form, struct selector path, struct error *error)
 {
     const struct form_node *node = root_of(form);
     for (size_t i = 0; i < path.count && node; i++) {
@@ -248,7 +248,7 @@ static bool check_path(struct form *form, struct selector path, struct error *er
 yyjson_doc *form_finish(struct form *form, struct clause_list checked, struct error *error)
 {
     for (size_t i = 0; i < checked.count; i++) {
-        if (!check_path(form, clause_selector(checked.items[i]), error))
+        if (!form_check_path(form, clause_selector(checked.items[i]), error))
             return NULL;
     }
     return memory_require(

@@ -42,6 +42,9 @@ yyjson_mut_val *form_string(struct form *form, struct slice text);
 MUST_USE bool form_add(struct form *form, struct slice name, yyjson_mut_val *value,
                        struct error *error);
 
+/* False if a name on the path is ambiguous. */
+MUST_USE bool form_check_path(struct form *form, struct selector path, struct error *error);
+
 /* The caller owns the result. NULL if a name that `checked` reads is ambiguous. */
 yyjson_doc *form_finish(struct form *form, struct clause_list checked, struct error *error);
 

@@ -103,6 +103,7 @@ void policy_build_index(struct policy *policy)
     struct policy_index *index = ARENA_NEW(&policy->arena, struct policy_index, 1);
     index_agents(policy, index);
     index_credentials(policy, index);
+    firewall_prepare(&policy->firewall, &policy->arena);
     for (size_t i = 0; i < policy->grant_count; i++) {
         const struct grant *grant = &policy->grants[i];
         grant_tree_add(grant->is_tunnel ? &index->tunnels : &index->grants, grant, &policy->arena);
@@ -126,6 +127,7 @@ void policy_destroy(struct policy *policy)
         table_release(&index->placeholders);
         table_release(&index->key_headers);
     }
+    firewall_release(&policy->firewall);
     pattern_set_release(&policy->patterns);
     arena_release(&policy->arena);
     free(policy);

@@ -29,7 +29,7 @@ static bool read_clause(struct loader *loader, const struct type *type, const st
     return *clause || loader_locate(loader, node_find(node, keys[culprit])->position);
 }
 
-static const struct type clause_type = {read_clause, sizeof(struct clause *), .keys = clause_keys};
+const struct type clause_type = {read_clause, sizeof(struct clause *), .keys = clause_keys};
 
 static bool finish_body_format(struct loader *loader UNUSED, const struct node *node UNUSED,
                                void *target)

@@ -2,7 +2,7 @@
 
 #include "policy/base/digest.h"
 #include "policy/base/text.h"
-#include "policy/load/sections.h"
+#include "policy/load/rules.h"
 
 enum {
     VERSION_BYTES = 8
@@ -14,9 +14,9 @@ static const struct key policy_keys[] = {
     {"credentials", &credentials_type, offsetof(struct policy, credentials)},
     {"prices", &prices_type, offsetof(struct policy, prices)},
     {"grants", &grants_type, offsetof(struct policy, grants)},
-    {"firewall", NOT_SUPPORTED},
-    {"skills", NOT_SUPPORTED},
-    {"autonomy", NOT_SUPPORTED},
+    {"firewall", &firewall_type, offsetof(struct policy, firewall)},
+    {"skills", &skills_type, offsetof(struct policy, firewall.skills)},
+    {"autonomy", &autonomy_type},
     {"use", NOT_SUPPORTED},
     {"tests", NOT_SUPPORTED},
     {"intercept", .refusal = "belongs in the settings, not in the policy"},
@@ -36,18 +36,34 @@ static void policy_loader_release(struct policy_loader *state)
     table_release(&state->grant_digests);
 }
 
+/* No YAML file holds a NUL, so no file has the version of another with stored rules. */
+static void set_version(struct policy *policy, struct slice text, struct slice stored_rules)
+{
+    struct hasher hasher = {0};
+    hasher_add(&hasher, text);
+    for (size_t i = 0; i < policy->firewall.rules.count; i++) {
+        if (policy->firewall.rules.items[i]->source == RULE_FROM_STORE) {
+            hasher_add(&hasher, S("\0"));
+            hasher_add(&hasher, stored_rules);
+            break;
+        }
+    }
+    struct digest digest = hasher_finish(&hasher);
+    policy->version = text_hex(&policy->arena, slice_take(digest_view(&digest), VERSION_BYTES));
+}
+
 struct policy *policy_load(const char *file_name, struct slice text,
                            const struct load_options *options, struct error *error)
 {
     struct policy *policy = policy_create();
     SCOPED(policy_loader_release)
     struct policy_loader state = {{file_name, error, &policy->arena}, options, policy};
-    if (!schema_load(&state.loader, &policy_type, text, policy)) {
+    policy->firewall.default_verdict = RULE_AUDIT;
+    if (!schema_load(&state.loader, &policy_type, text, policy) || !firewall_complete(&state)) {
         policy_destroy(policy);
         return NULL;
     }
-    struct digest digest = digest_of(text);
-    policy->version = text_hex(&policy->arena, slice_take(digest_view(&digest), VERSION_BYTES));
+    set_version(policy, text, options->stored_rules);
     policy_build_index(policy);
 
     SCOPED(arena_release) struct arena arena = {0};

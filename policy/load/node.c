@@ -41,7 +41,9 @@ bool loader_fail(struct loader *loader, struct position at, const char *format, 
 
 bool loader_locate(struct loader *loader, struct position at)
 {
-    return error_add_context(loader->error, "%s:%u:%u", loader->file_name, at.line, at.column);
+    loader->failed_at = at;
+    return loader->file_name &&
+           error_add_context(loader->error, "%s:%u:%u", loader->file_name, at.line, at.column);
 }
 
 const char *loader_quote(struct loader *loader, struct slice text)

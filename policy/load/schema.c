@@ -35,6 +35,12 @@ bool schema_fail_shape(struct loader *loader, const struct node *node, const cha
                        describe(loader, node));
 }
 
+bool schema_fail_missing(struct loader *loader, const struct node *mapping, const char *key)
+{
+    loader->missing_key = key;
+    return loader_fail(loader, mapping->position, "`%s` is missing here", key);
+}
+
 static bool require_mapping(struct loader *loader, const struct node *node)
 {
     return node->kind == NODE_MAPPING || node_is_null(node) ||
@@ -85,7 +91,7 @@ bool read_mapping(struct loader *loader, const struct type *type, const struct n
     for (const struct key *key = type->keys; key->name; key++) {
         const struct node *value = key->type ? node_find(node, key->name) : NULL;
         if (!value && key->is_required)
-            return loader_fail(loader, node->position, "`%s` is missing here", key->name);
+            return schema_fail_missing(loader, node, key->name);
         if (value && !read_value(loader, key->name, key->type, value, (char *)target + key->offset))
             return false;
     }

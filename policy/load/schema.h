@@ -59,3 +59,4 @@ MUST_USE bool schema_load(struct loader *loader, const struct type *type, struct
 
 /* "`key` must be WANTED, not ...". Returns false. */
 bool schema_fail_shape(struct loader *loader, const struct node *node, const char *wanted);
+bool schema_fail_missing(struct loader *loader, const struct node *mapping, const char *key);

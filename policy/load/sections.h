@@ -11,9 +11,11 @@ struct policy_loader {
     struct table agents, credentials; /* by name */
     struct table tokens;              /* vault entries, to the agent that presents them */
     struct table placeholders;        /* to the credential */
-    struct table key_headers;   /* by header_name_key, to a credential that is injected there */
-    struct table grant_names;   /* to the node that gave it */
-    struct table grant_digests; /* to how many unnamed grants have that content */
+    struct table key_headers;     /* by header_name_key, to a credential that is injected there */
+    struct table grant_names;     /* to the node that gave it */
+    struct table grant_digests;   /* to how many unnamed grants have that content */
+    enum rule_source rule_source; /* of the rules being read */
+    bool takes_any_id;            /* as for a rule that is not saved */
 };
 
 static inline struct policy_loader *policy_loader_of(struct loader *loader)
@@ -33,5 +35,6 @@ extern const struct type agent_reference_type;      /* struct slice */
 extern const struct type credential_reference_type; /* const struct credential * */
 extern const struct type origin_type;               /* struct origin */
 extern const struct type headers_type, query_type;  /* the whole grant, its credential read */
+extern const struct type clause_type;               /* const struct clause * */
 extern const struct type body_type;                 /* struct body_rule */
 extern const struct type response_type;             /* struct response_rules */

@@ -41,6 +41,10 @@ struct loader {
     struct arena *arena;  /* for what is loaded */
     struct arena scratch; /* for the tree and for messages */
     const char *key;      /* whose value is being read, for messages */
+
+    /* After a failure. Without a file name, the error itself says no position. */
+    struct position failed_at;
+    const char *missing_key; /* of the mapping there, if that is the cause */
 };
 
 /* NULL on failure. An empty file gives a null. */

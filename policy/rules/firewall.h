@@ -5,12 +5,31 @@
 #include "policy/base/code.h"
 #include "policy/rules/rule.h"
 
+/* Why a call is refused with rule_budget. */
+#define FIREWALL_OVER_BUDGET "a pattern takes too much work on these arguments"
+
 struct firewall {
     struct rule_list rules;     /* in the order in which they run */
     struct rule_list sequences; /* those among them that have one; they decide no call */
     enum rule_verdict default_verdict;
     bool is_shadow;
+    bool is_tight; /* `autonomy: tight` */
+    bool has_caps;
+    struct skill_list skills;
+    uint32_t presets; /* a bit for each that is on, in the loader's order */
     const struct firewall_index *index;
+};
+
+/* Puts the rules in order and indexes them, once. `rules` must be the firewall's own array. */
+void firewall_prepare(struct firewall *firewall, struct arena *arena);
+void firewall_release(struct firewall *firewall); /* what is not in the arena */
+
+/* Arguments that are made only when a clause asks for them. */
+struct argument_source {
+    /* `address` is one of the call's, or NULL if it has none. */
+    enum fit (*weigh)(struct argument_source *source, const struct clause *clause,
+                      const struct address *address);
+    struct refusal refusal; /* the cause of the last FIT_UNREADABLE; it becomes the ruling's */
 };
 
 struct call {
@@ -21,6 +40,7 @@ struct call {
     /* Optional: another reading of the same arguments, such as a query taken apart, or a result's
      * text read as JSON. A clause holds if it does in either. It is never sanitized. */
     yyjson_val *other_reading;
+    struct argument_source *source; /* optional: in place of both */
 
     /* An LLM request as a whole, which only caps judge; nothing else is set but stage and spend. */
     bool is_inference;
@@ -44,8 +64,11 @@ struct ruling {
     struct slice cleaned;    /* the arguments as JSON, if something was redacted */
     /* Of the caps that applied to the call and were not exceeded, the lowest; or NULL. */
     const struct rule *cap;
+    const struct sanitizer *sanitizer; /* with RULE_SANITIZE */
 };
 
+/* A call that servers may read in several ways gets the strictest ruling of them all. Among those
+ * ways is each of its addresses. */
 struct ruling firewall_judge(const struct firewall *firewall, const struct call *call,
                              struct arena *arena);
 

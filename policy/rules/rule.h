@@ -7,6 +7,7 @@
 /* Each source has its own ids, so none collide. Those of presets are negative. */
 #define RULE_MAX_FILE_ID 999999
 #define RULE_FIRST_STORED_ID (RULE_MAX_FILE_ID + 2)
+#define RULE_MAX_ID ((INT64_C(1) << 53) - 1) /* what JavaScript holds exactly */
 
 enum call_stage {
     CALL_INBOUND,
@@ -79,6 +80,7 @@ struct rule {
     const struct egress_lists *egress; /* NULL for none */
     enum rule_verdict verdict;
     const struct sanitizer *sanitizer; /* with RULE_SANITIZE */
+    struct slice_list custom_patterns; /* the sanitizer's own, as written */
     uint64_t cap;                      /* with RULE_CAP_COST, in nanodollars */
     struct sequence sequence;
 };
@@ -88,13 +90,37 @@ struct rule_list {
     size_t count;
 };
 
+struct skill {
+    struct slice name;
+    const struct glob *tools;
+    size_t tool_count;
+};
+
+struct skill_list {
+    const struct skill *items;
+    size_t count;
+};
+
 struct glob glob_parse(struct slice text);
 bool glob_matches(const struct glob *glob, struct slice name);
 
+/* For the names that go on from `start`: whether the glob matches all, some or none of them. */
+enum fit glob_weigh_start(const struct glob *glob, struct slice start);
+
 /* The public words. Each list is in the order of its enum, and ends with NULL. */
 extern const char *const call_stage_names[], *const rule_verdict_names[];
+extern const char *const rule_source_names[], *const rule_follow_up_names[]; /* enum restraint */
 
 MUST_USE bool call_stage_parse(struct slice name, enum call_stage *stage);
+
+/* Whether the rule can decide a call at that stage. */
+bool rule_applies_at(const struct rule *rule, enum call_stage stage);
+
+/* Whether a clause of the rule reads this argument. */
+bool rule_reads(const struct rule *rule, struct slice argument);
+
+/* Why a valid rule may not do what its author meant, or NULL. */
+const char *rule_find_oddity(const struct rule *rule);
 
 /* `rule 7 (No recursive delete)`, printable; "the default verdict" for NULL. */
 const char *rule_title(const struct rule *rule, struct arena *arena);

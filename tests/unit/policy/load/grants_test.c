@@ -203,9 +203,6 @@ TEST(says_which_keys_are_not_supported)
         {GRANT "  tunnel: true", "3:3", "cannot go with `tunnel`"},
         {GRANT "- {origin: 'https://a.test', tunnel: true}", "5:3", "would bypass another grant"},
         {GRANT "- {origin: 'http://b.test', tunnel: true}", "5:12", "must be https"},
-        {"firewall: {}", "1:1", cause},
-        {"skills: {}", "1:1", cause},
-        {"autonomy: tight", "1:1", cause},
         {"use: []", "1:1", cause},
         {"tests: []", "1:1", cause},
     };

@@ -18,7 +18,8 @@ struct egress_outcome {
     bool is_body_changed;
 };
 
-/* For a request or tunnel that `decision` allows, and all the addresses that it may go to. */
+/* For a request or tunnel that `decision` allows, and all the addresses that it may go to. If the
+ * firewall has no say at this stage, the outcome is all zero, which allows. */
 struct egress_outcome egress_judge(const struct policy *policy, const struct request *request,
                                    const struct decision *decision, struct address_list addresses,
                                    struct arena *arena);

@@ -73,6 +73,12 @@ static void warn_of_oddities(struct check *check)
         if (credential->expires && credential->expires <= now)
             warn(check, "the credential `%s` has expired", credential->name.data);
     }
+    for (size_t i = 0; i < policy->firewall.rules.count; i++) {
+        const struct rule *rule = policy->firewall.rules.items[i];
+        const char *oddity = rule_find_oddity(rule);
+        if (oddity)
+            warn(check, "%s %s", rule_title(rule, check->arena), oddity);
+    }
 }
 
 static bool check_all(struct check *check, bool has_file)
@@ -110,8 +116,11 @@ static void print_text(struct check *check, bool is_valid)
            check->folder ? ", and so are the settings" : " (checked without settings or secrets)");
     if (policy->names_agents)
         printf("%s, ", text_count(check->arena, policy->agent_count, "agent"));
-    printf("%s, %s\n", text_count(check->arena, policy->credential_count, "credential"),
+    printf("%s, %s", text_count(check->arena, policy->credential_count, "credential"),
            text_count(check->arena, policy->grant_count, "grant"));
+    if (policy->firewall.rules.count)
+        printf(", %s", text_count(check->arena, policy->firewall.rules.count, "rule"));
+    printf("\n");
 }
 
 static void print_json(const struct check *check, bool is_valid)
@@ -128,6 +137,7 @@ static void print_json(const struct check *check, bool is_valid)
         yyjson_mut_obj_add_uint(document, root, "agents", policy->agent_count);
         yyjson_mut_obj_add_uint(document, root, "credentials", policy->credential_count);
         yyjson_mut_obj_add_uint(document, root, "grants", policy->grant_count);
+        yyjson_mut_obj_add_uint(document, root, "rules", policy->firewall.rules.count);
     } else {
         yyjson_mut_obj_add_str(document, root, "error", check->error.text);
     }

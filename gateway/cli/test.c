@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "gateway/cli/commands.h"
-#include "gateway/config/config.h"
+#include "gateway/cli/test_call.h"
 #include "gateway/config/surroundings.h"
 #include "gateway/dns/blocking.h"
 #include "gateway/inject/injector.h"
@@ -119,16 +119,6 @@ static bool read_addresses(struct dry_run *run)
     }
     run->addresses = (struct address_list){addresses, texts.count};
     return true;
-}
-
-static bool read_config(struct dry_run *run)
-{
-    const char *folder = run->invocation->folder;
-    const char *path = invocation_option(run->invocation, "policy");
-    if (path && !file_exists(state_path(run->arena, folder, STATE_SETTINGS)))
-        return config_read_policy(&run->config, path, &run->error);
-    return state_require(folder, &run->error) &&
-           config_read(&run->config, folder, path, &run->error);
 }
 
 /* The agents that may get different answers. Without a section, those that grants name. */
@@ -320,10 +310,14 @@ static enum exit_status fail_undecided(const struct dry_run *run)
 
 static enum exit_status run_test(const struct invocation *invocation)
 {
+    if (test_call_is_asked(invocation))
+        return test_call_run(invocation);
+    if (invocation->operand_count < 2)
+        return command_misuse(invocation, "`test` needs METHOD URL, or --stage and --tool");
     SCOPED(dry_run_release) struct dry_run run = {invocation, invocation->arena};
     if (!read_url(&run) || !read_headers(&run) || !read_addresses(&run) || !read_body(&run))
         return command_misuse(invocation, "%s", run.error.text);
-    if (!read_config(&run))
+    if (!test_read_config(invocation, &run.config, &run.error))
         return fail_undecided(&run);
     if (!choose_agent(&run))
         return command_misuse(invocation, "%s", run.error.text);
@@ -347,19 +341,20 @@ static const struct command_option options[] = {
     {"agent", "NAME", "who asks; needed if agents differ"},
     {"resolve", "ADDRESS", "use this address and look nothing up; may be repeated"},
     {"policy", "FILE", "test this policy, which needs no state folder"},
+    TEST_CALL_OPTIONS,
     {0},
 };
 
 const struct command test_command = {
     .name = "test",
     .operands = "METHOD URL",
-    .min_operands = 2,
     .max_operands = 2,
     .summary = "Show what the gateway would decide, without sending the request",
     .description =
         "Exits 0 if the request is allowed, 1 if it is denied, and 2 if it could not be judged.\n"
         "On a denial, `grant` is the one that came closest. The host is looked up only once a\n"
-        "grant fits. As in curl, a body is a form unless -H gives another Content-Type.",
+        "grant fits. As in curl, a body is a form unless -H gives another Content-Type.\n"
+        "With --stage and --tool in place of METHOD URL, it judges one tool call by the rules.",
     .example = "lockgate test GET https://api.example.test/v2/issues/7 --credential issues-read",
     .options = options,
     .prints_data = true,

@@ -20,6 +20,14 @@ foreach(source ${unit_tests})
     set_tests_properties(${test} PROPERTIES LABELS unit TIMEOUT 120)
 endforeach()
 
+# bench/NAME.c is the target bench_NAME, which `scripts/bench NAME` builds and runs.
+function(benchmark name)
+    add_executable(bench_${name} EXCLUDE_FROM_ALL bench/${name}.c)
+    target_link_libraries(bench_${name} PRIVATE ${ARGN})
+endfunction()
+
+benchmark(rules load)
+
 # End-to-end tests need root. They spend much of their time waiting, so two run on each core.
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
 math(EXPR e2e_jobs "2 * ${cores}")

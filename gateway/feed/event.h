@@ -31,6 +31,13 @@ extern const char *const event_kind_names[]; /* in the order of the enum, and th
 /* A request that the gateway or a person turned down, or a call that a rule denied. */
 bool event_is_refusal(const struct event *event);
 
+struct slice event_outcome(const struct event *event); /* its name; empty unless it is a request */
+
+/* All the text that an event keeps, for whoever treats it alike. */
+#define EVENT_TEXT_COUNT 21
+#define EVENT_MAX_TEXT_SIZE 2048
+struct slice event_text(const struct event *event, size_t index);
+
 /* Appends the event behind a 4-byte length. Long text is cut. */
 void event_encode(const struct event *event, struct buffer *output);
 MUST_USE bool event_decode(struct slice bytes, struct event *event); /* without the length */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gateway/feed/event.h"
+#include "policy/base/arena.h"
 #include "policy/base/error.h"
 
 /* An event must fit all that is set. The zero value lets all pass. It borrows its text. */
@@ -22,3 +23,16 @@ MUST_USE bool event_filter_set(struct event_filter *filter, struct slice name, s
                                struct arena *arena, struct error *error);
 
 bool event_filter_matches(const struct event_filter *filter, const struct event *event);
+
+/* The parts that are compared whole: what the filter wants of each, and what the event has. */
+enum {
+    FACET_REQUEST,
+    FACET_VERDICT, /* which the outcome satisfies too */
+    EVENT_FACET_COUNT = 9,
+};
+
+struct slice event_filter_facet(const struct event_filter *filter, size_t index);
+struct slice event_facet(const struct event *event, size_t index);
+
+/* Whether the filter's text is anywhere in the bytes, which may be many encoded events. */
+bool event_filter_finds_text(const struct event_filter *filter, struct slice bytes);

@@ -30,7 +30,8 @@ struct slice petition_sentence(const struct petition *petition, struct arena *ar
  *   body       {format: none | gone | json | form | text | binary, bytes, compared,
  *               entries: [{change: changed | added | removed | same, checked, name, value,
  *                          previous}],
- *               omitted: {changed, added, removed, same}}
+ *               omitted: {changed, added, removed, same},
+ *               text: all of it, if even VIEW_WHOLE omits entries}
  *   shortened  whether VIEW_WHOLE would show more
  *
  * An entry's name is a field's path or a line's number. Checked and changed ones come first. Unless

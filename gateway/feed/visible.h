@@ -10,6 +10,15 @@
 #pragma once
 
 #include "policy/base/arena.h"
+#include "policy/base/buffer.h"
 
-/* Shows about `max_size` bytes; SIZE_MAX for all. A NUL follows the result. */
+/* Shows about `max_size` bytes, from both ends; SIZE_MAX for all. A NUL follows the result. */
 struct slice visible_text(struct arena *arena, struct slice bytes, size_t max_size);
+
+/* The same. Returns how many bytes it left out. */
+size_t visible_append(struct buffer *output, struct slice bytes, size_t max_size);
+
+/* For a name among other words: in quotes, unless it cannot be mistaken for several. */
+size_t visible_append_word(struct buffer *output, struct slice bytes, size_t max_size);
+
+void visible_append_gap(struct buffer *output, size_t count, const char *noun); /* ⟨+3 bytes⟩ */

@@ -18,3 +18,8 @@ MUST_USE enum store_result stored_rule_replace(struct store *store, int64_t id, 
                                                struct change *change, struct error *error);
 MUST_USE enum store_result stored_rule_remove(struct store *store, int64_t id,
                                               struct change *change, struct error *error);
+
+/* Takes the rules of stored_rules_read with their ids, if the store has never had one: so that a
+ * store made afresh, after the old one was lost, drops none. Otherwise it does nothing. */
+MUST_USE enum store_result stored_rules_restore(struct store *store, struct slice json,
+                                                struct error *error);

@@ -45,6 +45,8 @@ struct session_filter {
     size_t limit;             /* 0 for none */
 };
 
+struct slice session_standing_agent(struct slice id); /* empty unless it is a standing one's */
+
 /* Those that have not ended come first, and then the newest. */
 MUST_USE enum store_result sessions_list(struct store *store, struct session_filter filter,
                                          struct arena *arena, struct session_list *sessions,

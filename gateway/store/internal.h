@@ -1,0 +1,130 @@
+/* What the files of the store share. A function here that takes no error works within the job that
+ * its caller has begun, and leaves its outcome there. */
+#pragma once
+
+#include "gateway/feed/event_summary.h"
+#include "gateway/store/approvals.h"
+#include "gateway/store/sql.h"
+
+#define STORE_STATE_FILE "state.db"
+#define STORE_EVENTS_FILE "events.db"
+#define STORE_RUNS_FILE "runs.lock"
+
+#define MINUTE_MS INT64_C(60000)
+#define HOUR_MS (60 * MINUTE_MS)
+#define DAY_MS (24 * HOUR_MS)
+#define WEEK_MS (7 * DAY_MS)
+#define MONTH_MS (31 * DAY_MS)
+
+enum {
+    MAX_NAME_SIZE = 256, /* of an agent, a session or a credential */
+    QUEUED_BLOCKS = 8,
+};
+
+/* Events, encoded one after the other. */
+struct block {
+    struct buffer events;
+    struct event_summary summary;
+};
+
+struct event_queue {
+    struct block blocks[QUEUED_BLOCKS];
+    size_t count;
+    uint64_t dropped;
+    struct ZSTD_CCtx_s *packer;
+};
+
+/* Sums that are not stored yet. */
+struct tallies {
+    struct arena arena;
+    struct table by_key;
+    struct tally *last;
+    int64_t stored_ms;
+};
+
+/* Events have a file of their own, so that they neither lock out a decision nor share its bound. */
+struct store {
+    struct database state, feed;
+    int64_t (*clock)(void);
+    int runs_file;
+    struct arena scratch; /* for one job */
+    struct buffer news;   /* the job's events, which count only if it commits */
+    struct event_queue queue;
+    struct tallies tallies;
+};
+
+extern const struct schema state_schema, feed_schema;
+
+/* Ends the job on `state`. */
+MUST_USE enum store_result store_finish(struct store *store, struct error *error);
+void store_announce(struct store *store, const struct event *event);
+void store_describe(struct store *store, struct change *change, const char *name,
+                    struct slice subject);
+void store_announce_change(struct store *store, struct change *change, const char *name,
+                           struct slice subject);
+const char *store_quote(struct store *store, struct slice text);
+struct slice store_random_hex(struct arena *arena, size_t size);
+
+/* Numbers by name. Each is 0 at first. */
+int64_t counter_read(struct store *store, struct slice name);
+void counter_write(struct store *store, struct slice name, int64_t value);
+int64_t counter_next(struct store *store, struct slice name);
+
+void events_encode_own(struct store *store, const struct event *event, struct buffer *output);
+void events_queue_own(struct store *store, struct slice encoded);
+void events_set_size(struct store *store, size_t max_bytes); /* these two are jobs on `feed` */
+void events_forget_old(struct store *store);
+void event_queue_release(struct event_queue *queue);
+
+/* Appends the events of the block that begins at that cursor. False if it is damaged. */
+MUST_USE bool block_unpack(struct database *feed, int64_t first, struct buffer *events);
+
+/* For a row that begins with these columns. */
+#define SUMMARY_COLUMNS "count, earliest_ms, latest_ms, kinds, sieve"
+struct event_summary summary_of_row(struct rows rows);
+
+void tallies_add(struct tallies *tallies, const struct event *event, int64_t now_ms);
+void tallies_store(struct store *store);
+bool tallies_are_due(const struct tallies *tallies, int64_t now_ms);
+void tallies_release(struct tallies *tallies);
+
+struct usage_point;
+void usage_add(struct store *store, const struct usage_point *point);
+
+/* Gives a standing session its row. Harmless for any other id. */
+void session_make_row(struct store *store, struct slice id);
+struct session;
+void session_read(struct store *store, struct slice id, struct arena *arena,
+                  struct session *session);
+void session_close(struct store *store, const struct session *session, struct slice by);
+void session_announce(struct store *store, const struct session *session, const char *verb,
+                      struct slice reason, struct slice by);
+void session_insert(struct store *store, const struct session *session);
+int runs_file_open(const char *folder, struct error *error); /* or -1 */
+bool run_is_alive(const struct store *store, struct slice id);
+
+/* Both begin to write only if they must. */
+void runs_reap(struct store *store);
+void approvals_catch_up(struct store *store);
+
+#define APPROVALS_WHERE                                                                            \
+    "SELECT id, state, cause, agent, session, approver, sentence, request_id, asked_ms, "          \
+    "decided_ms, expires_ms, holder, covers_session FROM approvals WHERE "
+struct approval approval_of_row(struct rows rows, struct arena *arena);
+void approval_read(struct store *store, struct slice id, struct arena *arena,
+                   struct approval *approval);
+struct approval_list approvals_of_rows(struct rows rows, struct arena *arena);
+
+void approval_decode(struct store *store, struct slice bytes, struct petition *petition);
+void approval_read_head(struct store *store, struct slice id, struct petition *petition);
+
+/* Stores the new state and the times, drops the body if it may, and makes the event. */
+void approval_move(struct store *store, struct approval *approval, enum approval_state state);
+void approval_announce(struct store *store, const struct approval *approval, const char *verb);
+void approvals_void(struct store *store, struct slice session);
+
+/* States by their stored values, for SQL. */
+#define PENDING "0"
+#define APPROVED "1"
+#define SPENT "4"
+_Static_assert(APPROVAL_PENDING == 0 && APPROVAL_APPROVED == 1 && APPROVAL_SPENT == 4, "in SQL");

@@ -1,0 +1,88 @@
+/* The tables. A step that has been released never changes: a new one follows it. */
+#include "gateway/store/internal.h"
+
+static const char *const state_migrations[] = {
+    "CREATE TABLE counters (name TEXT PRIMARY KEY, value BIGINT NOT NULL);"
+    "CREATE TABLE notices (name TEXT PRIMARY KEY, time_ms BIGINT NOT NULL);"
+    "CREATE TABLE rules (id BIGINT PRIMARY KEY, size BIGINT NOT NULL, json TEXT NOT NULL);"
+
+    "CREATE TABLE users ("
+    "  name TEXT PRIMARY KEY, role INTEGER NOT NULL, serial BIGINT NOT NULL UNIQUE,"
+    "  created_ms BIGINT NOT NULL, created_by TEXT NOT NULL, is_from_file INTEGER NOT NULL,"
+    "  token_hash BLOB NOT NULL UNIQUE);"
+
+    "CREATE TABLE sessions ("
+    "  id TEXT PRIMARY KEY, agent TEXT NOT NULL, kind INTEGER NOT NULL,"
+    "  label TEXT NOT NULL DEFAULT '', opened_by TEXT NOT NULL DEFAULT '',"
+    "  epoch BIGINT NOT NULL DEFAULT 0, opened_ms BIGINT NOT NULL,"
+    "  ended_ms BIGINT NOT NULL DEFAULT 0, last_active_ms BIGINT NOT NULL DEFAULT 0,"
+    "  spend BIGINT NOT NULL DEFAULT 0, requests BIGINT NOT NULL DEFAULT 0,"
+    "  refusals BIGINT NOT NULL DEFAULT 0, input_tokens BIGINT NOT NULL DEFAULT 0,"
+    "  output_tokens BIGINT NOT NULL DEFAULT 0, restraint INTEGER NOT NULL DEFAULT 0,"
+    "  restraint_reason TEXT NOT NULL DEFAULT '', spared BLOB);"
+    "CREATE UNIQUE INDEX one_opened_session ON sessions (agent) WHERE kind = 1 AND ended_ms = 0;"
+    "CREATE INDEX sessions_by_end ON sessions (ended_ms, kind);"
+    "CREATE TABLE trackers (session TEXT PRIMARY KEY, saved BLOB NOT NULL);"
+    "CREATE TABLE charges (request_id BLOB PRIMARY KEY, time_ms BIGINT NOT NULL);"
+    "CREATE INDEX charges_by_time ON charges (time_ms);"
+
+    "CREATE TABLE approvals ("
+    "  id TEXT PRIMARY KEY, number BIGINT NOT NULL, state INTEGER NOT NULL, cause INTEGER NOT NULL,"
+    "  agent TEXT NOT NULL, session TEXT NOT NULL, approver TEXT NOT NULL DEFAULT '',"
+    "  request_id BLOB NOT NULL, asked_ms BIGINT NOT NULL, decided_ms BIGINT NOT NULL DEFAULT 0,"
+    "  expires_ms BIGINT NOT NULL, holder TEXT NOT NULL, covers_session INTEGER NOT NULL,"
+    "  binding BLOB NOT NULL, cover BLOB NOT NULL, operation BLOB NOT NULL, size BIGINT NOT NULL,"
+    "  sentence TEXT NOT NULL);"
+    "CREATE INDEX approvals_by_binding ON approvals (binding, holder, state);"
+    "CREATE INDEX approvals_by_cover ON approvals (cover, state);"
+    "CREATE INDEX approvals_by_state ON approvals (state, expires_ms);"
+    "CREATE INDEX approvals_by_agent ON approvals (agent, state, size);"
+    "CREATE INDEX approvals_by_holder ON approvals (holder);"
+    "CREATE INDEX approvals_by_time ON approvals (asked_ms);"
+    /* A petition without body, fields and calls; whole while it is pending; the last approved. */
+    "CREATE TABLE petition_heads ("
+    "  id TEXT PRIMARY KEY REFERENCES approvals ON DELETE CASCADE, petition BLOB NOT NULL);"
+    "CREATE TABLE petitions ("
+    "  id TEXT PRIMARY KEY REFERENCES approvals ON DELETE CASCADE, petition BLOB NOT NULL);"
+    "CREATE TABLE precedents ("
+    "  operation BLOB PRIMARY KEY, approved_ms BIGINT NOT NULL, size BIGINT NOT NULL,"
+    "  petition BLOB NOT NULL);"
+    "CREATE INDEX precedents_by_time ON precedents (approved_ms, size);"
+
+    "CREATE TABLE usage ("
+    "  step_ms BIGINT NOT NULL, time_ms BIGINT NOT NULL, agent TEXT NOT NULL,"
+    "  requests BIGINT NOT NULL, refusals BIGINT NOT NULL, spend BIGINT NOT NULL,"
+    "  PRIMARY KEY (step_ms, time_ms, agent)) WITHOUT ROWID;"
+    "CREATE TABLE credential_uses ("
+    "  credential TEXT PRIMARY KEY, agent TEXT NOT NULL, last_ms BIGINT NOT NULL,"
+    "  requests BIGINT NOT NULL);",
+    NULL,
+};
+
+static const char *const feed_migrations[] = {
+    "CREATE TABLE feed (newest BIGINT NOT NULL, max_bytes BIGINT NOT NULL);"
+    "INSERT INTO feed VALUES (0, 0);"
+    /* A block goes by the cursor of its first event. Its events, under zstd, lie apart from its
+     * summary, so that all summaries can be read at little cost. */
+    "CREATE TABLE summaries ("
+    "  first INTEGER PRIMARY KEY, begun_ms BIGINT NOT NULL, size BIGINT NOT NULL,"
+    "  count BIGINT NOT NULL, earliest_ms BIGINT NOT NULL, latest_ms BIGINT NOT NULL,"
+    "  kinds BIGINT NOT NULL, sieve BLOB NOT NULL);"
+    "CREATE TABLE blocks (first INTEGER PRIMARY KEY, events BLOB NOT NULL);",
+    NULL,
+};
+
+/* A body that is dropped is overwritten, and its space given back. */
+const struct schema state_schema = {
+    .birth = "PRAGMA auto_vacuum = FULL",
+    .settings = "PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON",
+    .migrations = state_migrations,
+    .patience_ms = 5000,
+};
+
+const struct schema feed_schema = {
+    .birth = "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL",
+    .settings = "PRAGMA secure_delete = OFF; PRAGMA wal_autocheckpoint = 400",
+    .migrations = feed_migrations,
+    .patience_ms = 2000,
+};

@@ -40,7 +40,7 @@ bool egress_needs_body(const struct firewall *firewall, struct slice tool, struc
         if (rule->verdict == RULE_SANITIZE || rule_reads(rule, egress_argument_names[EGRESS_BODY]))
             return true;
         if (rule->clauses.count == 0 && !rule->egress)
-            lookup_settle(&lookup);
+            lookup_settle(&lookup, rule);
     }
     return false;
 }
@@ -129,8 +129,12 @@ static enum fit weigh_request(struct argument_source *source, const struct claus
 }
 
 /* An IPv6 address may lead to an IPv4 one, which the rules must then see too. */
-static struct address_list with_embedded(struct address_list addresses, struct arena *arena)
+static struct address_list all_addresses(struct slice host, struct address_list addresses,
+                                         struct arena *arena)
 {
+    struct address literal;
+    if (addresses.count == 0 && address_parse(host, &literal))
+        addresses = (struct address_list){&literal, 1};
     struct address *all = ARENA_NEW(arena, struct address, 3 * addresses.count);
     size_t count = 0;
     for (size_t i = 0; i < addresses.count; i++) {
@@ -184,7 +188,8 @@ struct egress_outcome egress_judge(const struct policy *policy, const struct req
     if (!firewall_has_say(firewall, CALL_EGRESS))
         return (struct egress_outcome){0};
     struct call call = {CALL_EGRESS, egress_tool_name(decision->grant, request->method, arena),
-                        .host = request->origin.host, .addresses = with_embedded(addresses, arena)};
+                        .host = request->origin.host,
+                        .addresses = all_addresses(request->origin.host, addresses, arena)};
     SCOPED(request_arguments_release)
     struct request_arguments arguments = {{weigh_request}, request, decision, arena};
     return judge_by_rules(firewall, call, &arguments);

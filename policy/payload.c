@@ -5,6 +5,11 @@
 #include "policy/phrase.h"
 #include "policy/query.h"
 
+/* Of a text that is tried as a form. Any large upload has some separators by chance. */
+enum {
+    MAX_PIECES = 10 * FORM_MAX_FIELDS
+};
+
 void payload_release(struct payload *payload)
 {
     document_release(&payload->document);
@@ -122,6 +127,7 @@ enum fit text_weigh(struct slice text, const struct clause *clause, size_t step)
 struct form_reading {
     struct form form;
     struct selector path; /* what is left of the clause's; if nothing, all fields are wanted */
+    size_t piece_count;
     struct error error;
 };
 
@@ -147,6 +153,8 @@ static bool read_fields(struct form_reading *reading, struct slice text, char in
 {
     while (text.size) {
         for (struct slice piece = slice_cut(&text, '&'); piece.size;) {
+            if (++reading->piece_count > MAX_PIECES)
+                return error_set(&reading->error, "as a form it has over %d fields", MAX_PIECES);
             if (!read_field(reading, slice_cut(&piece, inner_separator)))
                 return false;
         }

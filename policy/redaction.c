@@ -113,6 +113,14 @@ struct slice redact_target(struct redaction *redaction, struct slice target)
 
 static struct slice redact_form(struct redaction *redaction, struct slice text)
 {
+    size_t separators = 0;
+    for (size_t i = 0; i < text.size; i++)
+        separators += text.data[i] == '&' || text.data[i] == '=';
+    if (separators > 2 * (size_t)FORM_MAX_FIELDS) {
+        redaction->refusal = refusal_make(redaction->arena, CODE_BODY_NOT_ALLOWED,
+                                          "the form has over %d fields", FORM_MAX_FIELDS);
+        return text;
+    }
     SCOPED(buffer_release) struct buffer output = {0};
     append_form(redaction, text, &output);
     return arena_copy(redaction->arena, buffer_view(&output));

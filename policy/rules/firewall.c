@@ -152,9 +152,9 @@ static void run_rules(struct hearing *hearing, const struct address *address)
         if (fit == FIT_YES && lookup.is_partial)
             fit = FIT_MAYBE;
         if (fit != FIT_NO && apply_rule(hearing, rule, fit))
-            lookup_settle(&lookup);
+            lookup_settle(&lookup, rule);
     }
-    if (!lookup.settled)
+    if (!lookup.is_decided)
         propose(hearing, NULL,
                 call->is_inference ? RULE_ALLOW
                                    : default_verdict_at(hearing->firewall, call->stage),
@@ -189,14 +189,21 @@ static struct ruling conclude(const struct hearing *hearing)
     return (struct ruling){RULE_AUDIT, ruling.rule, ruling.tool, reason, .cap = ruling.cap};
 }
 
+/* A server in C would stop at a NUL, and run another tool than the rules have seen. */
+static bool is_readable_name(struct slice tool)
+{
+    return tool.size <= TOOL_NAME_MAX_SIZE && !slice_has_byte(tool, '\0');
+}
+
 struct ruling firewall_judge(const struct firewall *firewall, const struct call *call,
                              struct arena *arena)
 {
     struct hearing hearing = {firewall, call, arena};
-    if (call->tool.size > TOOL_NAME_MAX_SIZE) {
+    if (!is_readable_name(call->tool)) {
         hearing.ruling.tool = slice_take(call->tool, TOOL_NAME_MAX_SIZE);
-        refuse(&hearing, NULL, CODE_RULE_DENIED,
-               arena_format(arena, "the tool's name is over %d bytes", TOOL_NAME_MAX_SIZE));
+        refuse(
+            &hearing, NULL, CODE_RULE_DENIED,
+            arena_format(arena, "the tool's name has a NUL, or over %d bytes", TOOL_NAME_MAX_SIZE));
         return conclude(&hearing);
     }
     run_rules(&hearing, call->addresses.count ? call->addresses.items : NULL);
@@ -217,7 +224,7 @@ bool firewall_has_say(const struct firewall *firewall, enum call_stage stage)
 bool firewall_always_denies(const struct firewall *firewall, enum call_stage stage,
                             struct slice tool, struct arena *arena)
 {
-    if (firewall->is_shadow || tool.size > TOOL_NAME_MAX_SIZE)
+    if (firewall->is_shadow || !is_readable_name(tool))
         return !firewall->is_shadow;
     struct call call = {stage, tool};
     struct lookup lookup;

@@ -142,9 +142,8 @@ static bool matches_any(const struct glob *glob, struct slice_list names)
 
 static unsigned match_readings(const struct lookup *lookup, const struct rule *rule)
 {
-    /* Or `deny *` would undo every `allow` of a name that has a second reading. */
     if (suits_every_tool(rule))
-        return lookup->settled ? 0 : (1U << lookup->name.count) - 1;
+        return lookup->is_decided ? 0 : ((1U << lookup->name.count) - 1) & ~lookup->settled;
     unsigned matched = 0;
     for (size_t i = 0; i < lookup->name.count; i++) {
         if (glob_matches(&rule->tool, lookup->name.readings[i]) &&
@@ -180,6 +179,16 @@ static const struct rule *next_without_name(struct lookup *lookup, struct rule_l
             return rule;
     }
     return NULL;
+}
+
+/* If all readings had to be decided, `deny *` would undo every `allow` of such a name. If any would
+ * do, `allow *.read` would cover a tool called drop__read. So it takes the likeliest, or a rule
+ * that names the server. */
+void lookup_settle(struct lookup *lookup, const struct rule *rule)
+{
+    lookup->settled |= lookup->matched;
+    lookup->is_decided |=
+        (lookup->matched & 1) || rule->tool.kind == GLOB_PREFIX || rule->tool.kind == GLOB_LITERAL;
 }
 
 const struct rule *lookup_next(struct lookup *lookup)

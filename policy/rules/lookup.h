@@ -16,6 +16,7 @@ struct lookup {
     /* Sets of the name's readings. */
     unsigned matched; /* by the last rule */
     unsigned settled;
+    bool is_decided; /* so that rules without globs, and the default verdict, have no more say */
     bool is_partial; /* the last rule suits only some of the tools that the call may be of */
 };
 
@@ -25,10 +26,7 @@ void lookup_open(struct lookup *lookup, const struct firewall *firewall, const s
 
 const struct rule *lookup_next(struct lookup *lookup); /* NULL at the end */
 
-/* The last rule decides. Only rules that name another reading of the tool's name still follow. */
-static inline void lookup_settle(struct lookup *lookup)
-{
-    lookup->settled |= lookup->matched;
-}
+/* The last rule decides the readings that it matched. */
+void lookup_settle(struct lookup *lookup, const struct rule *rule);
 
 bool lookup_has_rules(const struct firewall *firewall, enum call_stage stage);

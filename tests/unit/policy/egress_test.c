@@ -251,6 +251,23 @@ TEST(sanitizing_cleans_path_query_and_body)
     assert_false(judge_at(post("/%7e?a=+", JSON, S("{ }")), "").is_cleaned);
 }
 
+TEST(a_form_with_too_many_fields_is_refused)
+{
+    size_t size = 2 * MIB;
+    char *text = memset(arena_allocate(&fixture_arena, size), '&', size);
+    for (size_t i = 0; i < size; i += 2)
+        text[i] = 'x';
+    static const char *const policies[] = {RULES RULE("deny", "$.body.a", "eq", "1"), RULES
+                                           " - {verdict: sanitize, sanitize: {presets: email}}"};
+    for (size_t i = 0; i < COUNT_OF(policies); i++) {
+        fixture_load(policies[i]);
+        assert_slice_contains(judge_at(post("/", FORM, slice_make(text, size)), "").refusal.detail,
+                              "0 fields");
+        assert_int_equal(judge_at(post("/", FORM, slice_make(text, 2000)), "").refusal.code,
+                         CODE_NONE);
+    }
+}
+
 TEST(a_json_body_is_handed_over)
 {
     static const struct {
@@ -288,6 +305,7 @@ int main(void)
         FIXTURE_TEST(no_escape_hides_a_bodys_text),
         FIXTURE_TEST(what_no_rule_needs_may_be_unreadable),
         FIXTURE_TEST(sanitizing_cleans_path_query_and_body),
+        FIXTURE_TEST(a_form_with_too_many_fields_is_refused),
         FIXTURE_TEST(a_json_body_is_handed_over),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

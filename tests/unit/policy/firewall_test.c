@@ -199,6 +199,14 @@ TEST(no_spelling_of_a_name_evades_a_rule)
 
     struct slice name = arena_format(&fixture_arena, "ok.%0*d", TOOL_NAME_MAX_SIZE, 0);
     assert_slice_equal(outline(judge((struct call){CALL_MCP, name}, NULL)), "deny 0");
+    assert_slice_equal(outline(judge((struct call){CALL_MCP, S("crm.export\0")}, NULL)), "deny 0");
+
+    fixture_load(RULES " - {tool_name_glob: '*.read', verdict: allow}\n"
+                       " - {tool_name_glob: my__db.*, verdict: allow}\n"
+                       " - {verdict: deny}\n");
+    HEAR({CALL_INBOUND, "mcp__db__read", NULL, "allow 1"},
+         {CALL_INBOUND, "mcp__db__drop__read", NULL, "deny 3"},
+         {CALL_INBOUND, "mcp__my__db__drop", NULL, "allow 2"});
 }
 
 TEST(a_key_in_another_case_evades_no_rule_and_earns_no_allow)

@@ -55,6 +55,12 @@ static bool is_blank(const struct node *node)
     return node_is_null(node) || (node->kind == NODE_SCALAR && node->text.size == 0);
 }
 
+static bool read_label(struct loader *loader, const struct type *type, const struct node *node,
+                       void *target)
+{
+    return is_blank(node) || read_text(loader, type, node, target);
+}
+
 static bool read_stage(struct loader *loader, const struct type *type, const struct node *node,
                        void *target)
 {
@@ -105,7 +111,7 @@ static const struct key match_keys[] = {{"clauses", LIST(&clause_type), AT(claus
 static const struct key rule_keys[] = {
     {"id", &(const struct type){read_id}, AT(id)},
     {"priority", &(const struct type){read_priority}, AT(priority)},
-    {"label", &text_or_empty_type, AT(label)},
+    {"label", &(const struct type){read_label}, AT(label)},
     {"stage",
      &(const struct type){read_stage, sizeof(enum call_stage), .choices = call_stage_names}},
     {"tool_name_glob", &tool_glob_type, AT(tool)},

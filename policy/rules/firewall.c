@@ -44,7 +44,7 @@ static void propose(struct hearing *hearing, const struct rule *rule, enum rule_
                     struct slice remark)
 {
     struct ruling *ruling = &hearing->ruling;
-    const struct sanitizer *sanitizer = verdict == RULE_SANITIZE ? rule->sanitizer : NULL;
+    const struct sanitizer *sanitizer = rule && verdict == RULE_SANITIZE ? rule->sanitizer : NULL;
     if (sanitizer && ruling->sanitizer && ruling->rule != rule)
         ruling->sanitizer = sanitizer_union(ruling->sanitizer, sanitizer, hearing->arena);
     if (verdicts[verdict].strictness <= hearing->strictness)

@@ -89,9 +89,9 @@ static void measure(const struct firewall *firewall, yyjson_val *arguments, cons
         times[i] = now_ns() - start;
     }
     qsort(times, SAMPLE_COUNT, sizeof *times, compare_times);
+    int64_t median = times[SAMPLE_COUNT / 2], high = times[SAMPLE_COUNT - SAMPLE_COUNT / 100];
     printf("| `%sN%s` | %zu%% | %.2f | %.2f |\n", before, after, 100 * decided / SAMPLE_COUNT,
-           (double)times[SAMPLE_COUNT / 2] / 1000,
-           (double)times[SAMPLE_COUNT - SAMPLE_COUNT / 100] / 1000);
+           (double)median / 1000, (double)high / 1000);
 }
 
 int main(void)

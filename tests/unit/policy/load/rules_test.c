@@ -112,7 +112,7 @@ TEST(rules_without_ids_keep_their_order)
 
 TEST(stored_rules_join_the_order_and_the_version)
 {
-    static const char text[] = RULE("deny") "priority: 5";
+    static const char text[] = RULE("deny") "priority: 5\n   label:\n   stage:";
     static const char *const stored[] = {"", "[]", "[{'id': 1000001, 'verdict': 'deny'}]",
                                          "[{'id': 1000001, 'verdict': 'deny', 'priority': 5}]"};
     static const char *const orders[] = {"1", "1", "1000001 1", "1 1000001"};
@@ -178,8 +178,10 @@ TEST(what_is_written_loads_again)
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         struct error error;
         struct policy *policy = load_with("", arena_format(&arena, "[%s]", rules[i]).data, &error);
-        if (!policy)
+        if (!policy) {
             fail_msg("%s", error.text);
+            return;
+        }
         SCOPED(json_release) yyjson_mut_doc *document = json_create();
         yyjson_mut_val *written = rule_json_write(policy->firewall.rules.items[0], document);
         policy_destroy(policy);

@@ -2,7 +2,7 @@
  *
  *   server.c      accepts connections, within limits
  *   admission.c   Host, Origin, the token and the role, all judged on the head alone
- *   order.c       one call, from its head to its answer
+ *   order.c       one call, from its head to its answer; input.c reads its query and body
  *   routes.c      the table of what can be called, and by whom; handlers.h has the rest */
 #pragma once
 

@@ -10,6 +10,7 @@
 #include "gateway/backup/archive.h"
 #include "gateway/os/file.h"
 #include "gateway/os/state.h"
+#include "gateway/store/copy.h"
 #include "gateway/vault/vault.h"
 #include "policy/base/memory.h"
 #include "policy/base/table.h"
@@ -54,10 +55,9 @@ static bool add_entry(struct backup *backup, enum archive_kind kind, const char 
     return archive_write(&backup->archive, kind, buffer_view(&body), backup->error);
 }
 
-static bool add_file(struct backup *backup, const char *name, uint64_t size)
+static bool add_open_file(struct backup *backup, const char *name, int file, uint64_t size)
 {
     const char *path = path_of(backup, name);
-    SCOPED(descriptor_close) int file = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (file < 0 || fstat(file, &status) != 0)
         return error_from_errno(backup->error, "cannot read %s", path);
@@ -74,6 +74,25 @@ static bool add_file(struct backup *backup, const char *name, uint64_t size)
     return false;
 }
 
+static bool add_file(struct backup *backup, const char *name, uint64_t size)
+{
+    SCOPED(descriptor_close) int file = open(path_of(backup, name), O_RDONLY | O_CLOEXEC);
+    return add_open_file(backup, name, file, size);
+}
+
+/* A database that is in use cannot be read as a file. */
+static bool add_store(struct backup *backup)
+{
+    for (const char *const *name = store_file_names; *name; name++) {
+        if (!file_exists(path_of(backup, *name)))
+            continue;
+        SCOPED(descriptor_close) int copy = store_copy_file(backup->folder, *name, backup->error);
+        if (copy < 0 || !add_open_file(backup, *name, copy, TO_THE_END))
+            return false;
+    }
+    return true;
+}
+
 static bool add_children(struct backup *backup, const char *prefix, unsigned depth);
 
 /* Sockets and the like are left out. */
@@ -87,6 +106,8 @@ static bool add_named(struct backup *backup, struct slice name, unsigned depth)
     struct stat status;
     if (stat(path, &status) != 0) /* an editor's draft may have gone; a broken link holds nothing */
         return errno == ENOENT || error_from_errno(backup->error, "cannot read %s", path);
+    if (S_ISDIR(status.st_mode) && slice_equals(name, S(STATE_STORE)))
+        return add_entry(backup, ARCHIVE_FOLDER, name.data, status.st_mode) && add_store(backup);
     if (S_ISDIR(status.st_mode))
         return add_entry(backup, ARCHIVE_FOLDER, name.data, status.st_mode) &&
                add_children(backup, arena_format(&backup->arena, "%s/", name.data).data, depth + 1);

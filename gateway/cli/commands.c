@@ -18,6 +18,20 @@ static const struct command *const commands[] = {
     &serve_command,
     &reload_command,
     &status_command,
+    &events_command,
+    &session_open_command,
+    &session_end_command,
+    &session_list_command,
+    &session_quarantine_command,
+    &session_release_command,
+    &approvals_list_command,
+    &approvals_show_command,
+    &approvals_approve_command,
+    &approvals_deny_command,
+    &approvals_watch_command,
+    &user_add_command,
+    &user_list_command,
+    &user_rm_command,
     &doctor_command,
     &ca_rotate_command,
     &backup_command,
@@ -64,7 +78,7 @@ static void print_overview(FILE *output, struct slice group)
         const struct command *command = commands[i];
         if (command->is_internal || (group.size && !slice_equals(group, first_word(command))))
             continue;
-        fprintf(output, "  %-18s %s\n", command->name, command->summary);
+        fprintf(output, "  %-19s %s\n", command->name, command->summary);
         example = example ? example : command->example;
     }
     fprintf(output, "\nEach has --help. Exit status 0 is yes, 1 no, 2 misuse.\n\nExample:\n  %s\n",

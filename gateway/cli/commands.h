@@ -13,6 +13,12 @@ extern const struct command serve_command, worker_command, reload_command, statu
 extern const struct command run_command, sandbox_init_command;
 extern const struct command audit_verify_command, audit_read_command, audit_keygen_command;
 extern const struct command doctor_command, ca_rotate_command, backup_command, restore_command;
+extern const struct command events_command;
+extern const struct command session_open_command, session_end_command, session_list_command,
+    session_quarantine_command, session_release_command;
+extern const struct command approvals_list_command, approvals_show_command,
+    approvals_approve_command, approvals_deny_command, approvals_watch_command;
+extern const struct command user_add_command, user_list_command, user_rm_command;
 extern const struct command manual_command, completions_command;
 
 /* Those that are not internal, in the order of --help. Ends with NULL. */

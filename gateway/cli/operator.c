@@ -1,0 +1,52 @@
+#include "gateway/cli/operator.h"
+
+#include <pwd.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "gateway/audit/chains.h"
+#include "gateway/process/control.h"
+#include "policy/base/text.h"
+
+struct store *operator_open_store(const struct invocation *invocation)
+{
+    struct error error;
+    struct store *store = store_open(invocation->folder, (struct store_options){0}, &error);
+    if (!store)
+        command_fail(&error);
+    return store;
+}
+
+struct change operator_change(struct arena *arena)
+{
+    struct slice name = geteuid() == 0 ? slice_of(getenv("SUDO_USER")) : S("");
+    const struct passwd *account = name.size ? NULL : getpwuid(getuid());
+    if (name.size == 0)
+        name = account ? slice_of(account->pw_name) : text_decimal(arena, getuid());
+    return (struct change){ARENA_CONCAT(arena, S("unix:"), slice_of(text_quote(arena, name)))};
+}
+
+/* A log that cannot be written must not keep a quarantine from taking effect. */
+enum exit_status operator_publish(const struct invocation *invocation, const struct change *change)
+{
+    SCOPED(buffer_release) struct buffer answer = {0};
+    struct error error;
+    enum exit_status status = EXIT_YES;
+    if (!audit_record_change(invocation->folder, slice_of(change->name), slice_of(change->summary),
+                             S(""), &error)) {
+        error_add_context(&error, "the change was made, but is not in the audit log");
+        status = command_fail(&error);
+    }
+    if (control_call(invocation->folder, CONTROL_RELOAD_STORE, &answer, &error) == CONTROL_FAILED) {
+        error_add_context(&error, "the change was made, but the running gateway has not followed");
+        status = command_fail(&error);
+    }
+    return status;
+}
+
+enum exit_status operator_fail(const struct invocation *invocation, enum store_result result,
+                               const struct error *error)
+{
+    return result == STORE_INVALID ? command_misuse(invocation, "%s", error->text)
+                                   : command_fail(error);
+}

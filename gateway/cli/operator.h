@@ -1,0 +1,18 @@
+/* What the commands that work on the store share. */
+#pragma once
+
+#include "gateway/cli/command.h"
+#include "gateway/store/store.h"
+
+/* NULL once it has said why not. */
+struct store *operator_open_store(const struct invocation *invocation);
+
+/* By "unix:ACCOUNT", which no user of the API can be called. Under sudo, that of who ran it. */
+struct change operator_change(struct arena *arena);
+
+/* For a change that has been committed: records it, and puts it in force in running gateways. */
+enum exit_status operator_publish(const struct invocation *invocation, const struct change *change);
+
+/* Bad input is misuse. */
+enum exit_status operator_fail(const struct invocation *invocation, enum store_result result,
+                               const struct error *error);

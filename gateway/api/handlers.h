@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gateway/api/input.h"
+#include "gateway/config/agents.h"
 #include "gateway/store/events.h"
 #include "policy/destination.h"
 
@@ -53,7 +54,6 @@ void serve_session_open(struct order *order);
 void serve_session_end(struct order *order);
 void serve_quarantine(struct order *order);
 void serve_release(struct order *order);
-struct slice_list order_agents(struct order *order); /* those that the configuration names */
 MUST_USE bool order_check_agent(struct order *order, struct slice agent);
 
 /* events.c, event_stream.c */

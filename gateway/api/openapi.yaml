@@ -166,7 +166,7 @@ paths:
               properties:
                 method: {type: string}
                 url: {type: string}
-                agent: {type: string, description: Needed if the gateway has several}
+                agent: {type: string, description: Needed if the answer depends on it}
                 credential: {type: string}
                 headers: {type: object, additionalProperties: {type: string}}
                 body: {type: string}

@@ -3,19 +3,6 @@
 #include "gateway/api/handlers.h"
 #include "policy/base/text.h"
 
-struct slice_list order_agents(struct order *order)
-{
-    const struct config *config = order_config(order);
-    struct slice_list names = {0}, interfaces = config->settings->intercept.interfaces;
-    for (size_t i = 0; i < config->policy->agent_count; i++)
-        slice_list_add(&names, &order->arena, config->policy->agents[i].name);
-    for (size_t i = 0; !config->policy->names_agents && i < interfaces.count; i++) {
-        if (!slice_ends_with(interfaces.items[i], S("+")))
-            slice_list_add(&names, &order->arena, interfaces.items[i]);
-    }
-    return names;
-}
-
 bool order_check_agent(struct order *order, struct slice agent)
 {
     return config_knows_agent(order_config(order), agent) ||
@@ -25,7 +12,9 @@ bool order_check_agent(struct order *order, struct slice agent)
 
 void serve_sessions(struct order *order)
 {
-    struct session_filter filter = {input_parameter(order, "agent"), .agents = order_agents(order)};
+    struct session_filter filter = {input_parameter(order, "agent"),
+                                    .agents =
+                                        config_agent_names(order_config(order), &order->arena)};
     uint64_t limit = LIST_MAX_LIMIT;
     if (!input_flag(order, "ended", &filter.includes_ended) ||
         !input_number(order, "limit", 1, LIST_MAX_LIMIT, &limit))

@@ -66,7 +66,7 @@ static void add_policy(struct order *order)
 {
     yyjson_mut_doc *document = order->document;
     const struct policy *policy = order_config(order)->policy;
-    struct slice_list names = order_agents(order);
+    struct slice_list names = config_agent_names(order_config(order), &order->arena);
     yyjson_mut_val *agents = put(order, "agents", yyjson_mut_arr(document));
     for (size_t i = 0; i < names.count; i++)
         yyjson_mut_arr_append(agents, json_string(document, names.items[i]));

@@ -107,9 +107,9 @@ static bool read_agent(struct order *order, struct slice *agent)
     *agent = input_text(order, "agent");
     if (agent->size)
         return order_check_agent(order, *agent);
-    struct slice_list agents = order_agents(order);
-    *agent = agents.count == 1 ? arena_copy(&order->arena, agents.items[0]) : S(POLICY_RUN_AGENT);
-    return agents.count == 1 || !tells_agents_apart(order_config(order)->policy) ||
+    struct slice only = config_only_agent(order_config(order));
+    *agent = only.size ? arena_copy(&order->arena, only) : S(POLICY_RUN_AGENT);
+    return only.size || !tells_agents_apart(order_config(order)->policy) ||
            order_reject(order, S("agent"), "is required, as the answer depends on the agent");
 }
 

@@ -117,23 +117,51 @@ bool authority_has_root(const struct authority *authority)
     return certificate_is_root(ca_chain_top(authority->chain));
 }
 
+static X509 *issue(struct authority *authority, struct slice_list hosts, struct slice public_key,
+                   int64_t now, struct error *error)
+{
+    if (now < authority->validity.start || now >= authority->validity.end) {
+        error_set(error, now < authority->validity.start
+                             ? "the CA is not valid yet; the clock may be wrong"
+                             : "the CA has expired");
+        return NULL;
+    }
+    struct validity validity = {MAX(now - LEAF_BACKDATING, authority->validity.start),
+                                MIN(now + LEAF_LIFETIME, authority->validity.end)};
+    X509 *leaf = leaf_create(&authority->leaf_template, hosts, public_key, validity, error);
+    if (!leaf || certificate_sign(leaf, sk_X509_value(authority->chain, 0), authority->key))
+        return leaf;
+    error_from_openssl(error, "cannot sign a certificate");
+    X509_free(leaf);
+    return NULL;
+}
+
 bool authority_issue(struct authority *authority, struct slice host, struct slice public_key,
                      int64_t now, struct buffer *leaf_der, struct error *error)
 {
-    if (now < authority->validity.start)
-        return error_set(error, "the CA is not valid yet; the clock may be wrong");
-    if (now >= authority->validity.end)
-        return error_set(error, "the CA has expired");
-
-    struct validity validity = {MAX(now - LEAF_BACKDATING, authority->validity.start),
-                                MIN(now + LEAF_LIFETIME, authority->validity.end)};
     SCOPED(certificate_release)
-    X509 *leaf = leaf_create(&authority->leaf_template, host, public_key, validity, error);
+    X509 *leaf = issue(authority, (struct slice_list){&host, 1}, public_key, now, error);
+    if (leaf)
+        certificate_write_der(leaf, leaf_der);
+    return leaf != NULL;
+}
+
+bool authority_issue_identity(struct authority *authority, struct slice_list hosts, int64_t now,
+                              struct buffer *pem, struct error *error)
+{
+    SCOPED(key_release) EVP_PKEY *key = EVP_EC_gen(LEAF_CURVE);
+    if (!key)
+        return error_from_openssl(error, "cannot make a key");
+    SCOPED(buffer_release) struct buffer public_key = {0};
+    key_write_public_der(key, &public_key);
+    SCOPED(certificate_release)
+    X509 *leaf = issue(authority, hosts, buffer_view(&public_key), now, error);
     if (!leaf)
         return false;
-    if (!certificate_sign(leaf, sk_X509_value(authority->chain, 0), authority->key))
-        return error_from_openssl(error, "cannot sign a certificate");
-    certificate_write_der(leaf, leaf_der);
+    pem_write_certificate(leaf, pem);
+    for (int i = 0; i < sk_X509_num(authority->chain); i++)
+        pem_write_certificate(sk_X509_value(authority->chain, i), pem);
+    pem_write_key(key, pem);
     return true;
 }
 

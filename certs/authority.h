@@ -49,3 +49,7 @@ bool authority_has_root(const struct authority *authority);
 MUST_USE bool authority_issue(struct authority *authority, struct slice host,
                               struct slice public_key, int64_t now, struct buffer *leaf_der,
                               struct error *error);
+
+/* Makes a key, and appends as PEM a certificate for all the hosts, the chain, and that key. */
+MUST_USE bool authority_issue_identity(struct authority *authority, struct slice_list hosts,
+                                       int64_t now, struct buffer *pem, struct error *error);

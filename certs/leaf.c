@@ -109,45 +109,53 @@ static void set_key(X509 *leaf, struct slice point)
     ASN1_STRING_free(identifier);
 }
 
-static void set_alternative_name(X509 *leaf, int type, ASN1_STRING *value)
-{
-    GENERAL_NAMES *names = memory_require(GENERAL_NAMES_new());
-    GENERAL_NAME *name = memory_require(GENERAL_NAME_new());
-    GENERAL_NAME_set0_value(name, type, value);
-    if (!sk_GENERAL_NAME_push(names, name) ||
-        X509_add1_ext_i2d(leaf, NID_subject_alt_name, names, 0, X509V3_ADD_APPEND) != 1)
-        memory_exhausted();
-    GENERAL_NAMES_free(names);
-}
-
-static X509 *create_for_host(struct slice host, struct validity validity, struct error *error)
+static bool add_name(GENERAL_NAMES *names, struct slice host, struct error *error)
 {
     struct address address;
-    if (address_parse(host, &address)) {
-        /* No common name: name constraints would take the address there for a host name. */
-        X509 *leaf = certificate_create(S(""), validity);
-        struct slice bytes = slice_make(address.bytes, address_size(&address));
-        set_alternative_name(leaf, GEN_IPADD, string_create(V_ASN1_OCTET_STRING, bytes));
-        return leaf;
+    bool is_address = address_parse(host, &address);
+    if (!is_address && !is_legal_name(host)) {
+        SCOPED(arena_release) struct arena arena = {0};
+        return error_set(error, "\"%s\" is not a host name or address", text_quote(&arena, host));
     }
-    if (is_legal_name(host)) {
-        X509 *leaf = certificate_create(host, validity);
-        set_alternative_name(leaf, GEN_DNS, string_create(V_ASN1_IA5STRING, host));
-        return leaf;
-    }
-    SCOPED(arena_release) struct arena arena = {0};
-    error_set(error, "\"%s\" is not a host name or address", text_quote(&arena, host));
-    return NULL;
+    GENERAL_NAME *name = memory_require(GENERAL_NAME_new());
+    if (is_address)
+        GENERAL_NAME_set0_value(
+            name, GEN_IPADD,
+            string_create(V_ASN1_OCTET_STRING, slice_make(address.bytes, address_size(&address))));
+    else
+        GENERAL_NAME_set0_value(name, GEN_DNS, string_create(V_ASN1_IA5STRING, host));
+    if (!sk_GENERAL_NAME_push(names, name))
+        memory_exhausted();
+    return true;
 }
 
-X509 *leaf_create(const struct leaf_template *template, struct slice host, struct slice public_key,
-                  struct validity validity, struct error *error)
+static X509 *create_for_hosts(struct slice_list hosts, struct validity validity,
+                              struct error *error)
+{
+    GENERAL_NAMES *names = memory_require(GENERAL_NAMES_new());
+    bool is_legal = hosts.count || error_set(error, "a certificate needs a host");
+    for (size_t i = 0; is_legal && i < hosts.count; i++)
+        is_legal = add_name(names, hosts.items[i], error);
+    X509 *leaf = NULL;
+    if (is_legal) {
+        /* An address is no common name: name constraints would take it for a host name there. */
+        bool is_name = sk_GENERAL_NAME_value(names, 0)->type == GEN_DNS;
+        leaf = certificate_create(is_name ? hosts.items[0] : S(""), validity);
+        if (X509_add1_ext_i2d(leaf, NID_subject_alt_name, names, 0, X509V3_ADD_APPEND) != 1)
+            memory_exhausted();
+    }
+    GENERAL_NAMES_free(names);
+    return leaf;
+}
+
+X509 *leaf_create(const struct leaf_template *template, struct slice_list hosts,
+                  struct slice public_key, struct validity validity, struct error *error)
 {
     if (!is_legal_key(template->curve, public_key)) {
         error_set(error, "the public key is not a " LEAF_CURVE " key");
         return NULL;
     }
-    X509 *leaf = create_for_host(host, validity, error);
+    X509 *leaf = create_for_hosts(hosts, validity, error);
     if (!leaf)
         return NULL;
     set_key(leaf, slice_skip(public_key, public_key_header.size));

@@ -21,7 +21,7 @@ struct leaf_template {
 MUST_USE bool leaf_template_init(struct leaf_template *template, X509 *issuer, struct error *error);
 void leaf_template_release(struct leaf_template *template);
 
-/* Unsigned. NULL unless `host` is one legal name or address and `public_key` the DER of a key on
+/* Unsigned. NULL unless each host is a legal name or address and `public_key` the DER of a key on
  * LEAF_CURVE. */
-X509 *leaf_create(const struct leaf_template *template, struct slice host, struct slice public_key,
-                  struct validity validity, struct error *error);
+X509 *leaf_create(const struct leaf_template *template, struct slice_list hosts,
+                  struct slice public_key, struct validity validity, struct error *error);

@@ -70,6 +70,26 @@ SSL_CTX *tls_server_context_create(struct error *error)
     return context;
 }
 
+static bool use_identity(SSL_CTX *context, struct slice pem, struct error *error)
+{
+    SCOPED(certificates_release) certificate_stack *chain = pem_require_certificates(pem, error);
+    SCOPED(key_release) EVP_PKEY *key = chain ? pem_read_key(pem, error) : NULL;
+    if (!key)
+        return false;
+    SCOPED(certificate_release) X509 *leaf = sk_X509_shift(chain);
+    return SSL_CTX_use_cert_and_key(context, leaf, key, chain, 1) == 1 ||
+           error_from_openssl(error, "the first certificate cannot be used with this key");
+}
+
+SSL_CTX *tls_server_context_with_identity(struct slice pem, struct error *error)
+{
+    SSL_CTX *context = tls_server_context_create(error);
+    if (!context || use_identity(context, pem, error))
+        return context;
+    SSL_CTX_free(context);
+    return NULL;
+}
+
 /* RFC 6066, section 3: a list that holds one name. */
 bool tls_hello_server_name(SSL *tls, struct slice *name)
 {

@@ -10,6 +10,9 @@
 /* Towards agents. It has no certificate: the caller sets a ClientHello callback for that. */
 SSL_CTX *tls_server_context_create(struct error *error);
 
+/* Towards the console's users. `pem` has a certificate, any above it, and its key. */
+SSL_CTX *tls_server_context_with_identity(struct slice pem, struct error *error);
+
 /* In a ClientHello callback: the server name as sent, empty if there is none. False if the
  * extension is malformed. */
 MUST_USE bool tls_hello_server_name(SSL *tls, struct slice *name);

@@ -37,10 +37,9 @@ void office_report(struct office *office, const struct event *event);
 /* The caller sets the callbacks that it wants and leaves the rest zero. To end the subscription,
  * list_remove its `sibling`. */
 struct subscriber {
-    /* Each event that this process has just stored. */
+    /* Each new event, whichever process has stored it. It may not end a subscription. */
     void (*on_event)(struct subscriber *subscriber, const struct event *event);
-    /* The store has new events: after each batch of this process, and soon after another process
-     * has written. To see them all, read on from the last one seen. */
+    /* The store has new events, for a subscriber that reads them at its own pace. */
     void (*on_stored)(struct subscriber *subscriber);
     void (*on_configured)(struct subscriber *subscriber); /* after a reload */
     struct list sibling;
@@ -78,12 +77,11 @@ static inline void favour_cancel(struct favour *favour)
  * every worker of every keeper, and in office_config. */
 void office_announce(struct office *office, struct favour *favour);
 
-/* Writes to the audit log, with `user` as the approver, and adds an EVENT_CHANGE to the feed.
- * `change` is a few words, such as "rule add". */
+/* Writes to the audit log, with `user` as the approver. `change` is a few words: "rule add". */
 void office_record_change(struct office *office, struct favour *favour, struct slice user,
                           struct slice change, struct slice summary);
 
-/* Both record the change as above, and are done when it is in force in every worker. */
+/* Both record the change in the log and the feed, and are done when every worker has it. */
 void office_set_secret(struct office *office, struct favour *favour, struct slice user,
                        struct slice name, struct slice value);
 void office_remove_secret(struct office *office, struct favour *favour, struct slice user,

@@ -1,6 +1,7 @@
 #include "gateway/audit/chains.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -213,4 +214,24 @@ bool audit_chains_checkpoint(struct audit_chains *chains, struct error *error)
     for (unsigned i = 0; i < CHAIN_COUNT; i++)
         is_sound &= confirm_claim(chains, i, error);
     return sign_heads(chains, error) && is_sound;
+}
+
+bool audit_chains_measure(const struct audit_chains *chains, struct arena *arena,
+                          struct audit_extent *extent, struct error *error)
+{
+    *extent = (struct audit_extent){0};
+    struct log_file_list files;
+    struct checkpoint last;
+    if (!listing_read(chains->log, arena, &files, error) ||
+        !checkpoint_file_read_last(chains->log, &chains->public_keys, arena, &last, error))
+        return false;
+    *extent = (struct audit_extent){0, files.count, 0, last.number, last.time};
+    for (size_t i = 0; i < files.count; i++) {
+        const struct log_file *file = &files.items[i];
+        struct stat status;
+        extent->chains += i == 0 || file->chain != file[-1].chain;
+        if (stat(log_path(arena, chains->log, file->chain, file->number), &status) == 0)
+            extent->bytes += (uint64_t)status.st_size;
+    }
+    return true;
 }

@@ -5,6 +5,7 @@
 
 #include "gateway/audit/frame.h"
 #include "gateway/audit/record.h"
+#include "policy/base/arena.h"
 #include "policy/base/buffer.h"
 #include "policy/base/error.h"
 
@@ -14,6 +15,11 @@ MUST_USE bool audit_init(const char *folder, struct error *error);
 /* Records an operator's change on disk, from any process, whether or not the gateway runs. */
 MUST_USE bool audit_record_change(const char *folder, struct slice change, struct slice summary,
                                   struct slice policy_version, struct error *error);
+
+/* The same for a user of the API, whose name is recorded as the approver. */
+MUST_USE bool audit_record_change_by(const char *folder, struct slice user, struct slice change,
+                                     struct slice summary, struct slice policy_version,
+                                     struct error *error);
 
 struct audit_chains *audit_chains_open(const char *folder, struct error *error); /* or NULL */
 void audit_chains_close(struct audit_chains *chains);                            /* accepts NULL */
@@ -31,3 +37,12 @@ MUST_USE bool audit_chains_note_head(struct audit_chains *chains, unsigned chain
 /* Signs all heads, stores the checkpoint and sends it to the system log; does nothing if no head
  * has moved. Whatever it covers is on disk first. */
 MUST_USE bool audit_chains_checkpoint(struct audit_chains *chains, struct error *error);
+
+struct audit_extent {
+    uint64_t chains, files, bytes, last_checkpoint;
+    struct slice last_checkpoint_time; /* in the arena */
+};
+
+/* Of the whole log, by its files' names and sizes. After a failure, what is unknown is zero. */
+MUST_USE bool audit_chains_measure(const struct audit_chains *chains, struct arena *arena,
+                                   struct audit_extent *extent, struct error *error);

@@ -74,8 +74,8 @@ static bool append_record(const char *log, const struct audit_public_keys *keys,
     return written;
 }
 
-bool audit_record_change(const char *folder, struct slice change, struct slice summary,
-                         struct slice policy_version, struct error *error)
+bool audit_record_change_by(const char *folder, struct slice user, struct slice change,
+                            struct slice summary, struct slice policy_version, struct error *error)
 {
     SCOPED(arena_release) struct arena arena = {0};
     struct audit_public_keys keys;
@@ -94,9 +94,16 @@ bool audit_record_change(const char *folder, struct slice change, struct slice s
         .method = change,
         .summary = summary,
         .policy_version = policy_version,
+        .approver = user,
         .sent = SENT_NO,
         .outcome = OUTCOME_OK,
     };
     randombytes_buf(record.id, sizeof record.id);
     return append_record(log, &keys, &record, error);
+}
+
+bool audit_record_change(const char *folder, struct slice change, struct slice summary,
+                         struct slice policy_version, struct error *error)
+{
+    return audit_record_change_by(folder, S(""), change, summary, policy_version, error);
 }

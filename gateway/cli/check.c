@@ -83,13 +83,16 @@ static void warn_of_oddities(struct check *check)
 
 static bool check_all(struct check *check, bool has_file)
 {
+    SCOPED(buffer_wipe) struct buffer identity = {0};
     bool is_read;
     if (has_file && !file_exists(state_path(check->arena, check->folder, STATE_SETTINGS))) {
         check->folder = NULL;
         is_read = config_read_policy(&check->config, check->policy_path, &check->error);
     } else {
         is_read = state_require(check->folder, &check->error) &&
-                  config_read(&check->config, check->folder, check->policy_path, &check->error);
+                  config_read(&check->config, check->folder, check->policy_path, &check->error) &&
+                  config_read_console_identity(check->config.settings, check->folder, &identity,
+                                               &check->error);
     }
     if (!is_read)
         return false;

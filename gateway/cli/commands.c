@@ -42,6 +42,7 @@ static const struct command *const commands[] = {
     &manual_command,
     &completions_command,
     &worker_command,
+    &admin_process_command,
     &sandbox_init_command,
 };
 

@@ -1,13 +1,13 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "gateway/audit/chains.h"
 #include "gateway/cli/commands.h"
 #include "gateway/cli/secret_input.h"
 #include "gateway/config/config.h"
 #include "gateway/inject/injector.h"
 #include "gateway/os/report.h"
 #include "gateway/process/control.h"
+#include "gateway/process/secret_change.h"
 #include "gateway/vault/vault.h"
 #include "policy/base/memory.h"
 
@@ -33,25 +33,6 @@ static bool suits_credential(const struct policy *policy, struct slice name, str
         return error_add_context(error, "not stored");
     injector_destroy(injector);
     return true;
-}
-
-/* As with requests, the record comes first: no record, no change. No value means removal. */
-static bool change_vault(const struct invocation *invocation, struct slice name,
-                         const struct slice *value, struct slice policy_version,
-                         struct error *error)
-{
-    const char *folder = invocation->folder;
-    struct slice change = slice_of(invocation->command->name);
-    if (!audit_record_change(folder, change, name, policy_version, error))
-        return error_add_context(error, "nothing was changed, as it cannot be recorded");
-    if (value ? vault_set(folder, name, *value, error) : vault_remove(folder, name, error))
-        return true;
-
-    struct error audit_error;
-    struct slice summary = arena_format(invocation->arena, "%s failed: %s", name.data, error->text);
-    if (!audit_record_change(folder, change, summary, policy_version, &audit_error))
-        report("%s", audit_error.text);
-    return false;
 }
 
 static enum exit_status announce(const char *folder, const char *verb, struct slice name)
@@ -93,7 +74,9 @@ static enum exit_status run_set(const struct invocation *invocation)
     SCOPED(config_release) struct config config = {0};
     const struct policy *policy = policy_if_valid(&config, folder);
     if (!suits_credential(policy, name, secret, &error) ||
-        !change_vault(invocation, name, &secret, policy ? policy->version : S(""), &error))
+        !secret_change_make(
+            folder, (struct secret_change){S(""), name, &secret, policy ? policy->version : S("")},
+            &error))
         return command_fail(&error);
     enum exit_status status = announce(folder, was_stored ? "Replaced" : "Stored", name);
     if (policy && !policy_find_credential(policy, name))
@@ -118,7 +101,9 @@ static enum exit_status run_rm(const struct invocation *invocation)
     }
     SCOPED(config_release) struct config config = {0};
     const struct policy *policy = policy_if_valid(&config, folder);
-    if (!change_vault(invocation, name, NULL, policy ? policy->version : S(""), &error))
+    if (!secret_change_make(
+            folder, (struct secret_change){S(""), name, NULL, policy ? policy->version : S("")},
+            &error))
         return command_fail(&error);
     return announce(folder, "Removed", name);
 }

@@ -1,5 +1,6 @@
 #include "gateway/cli/commands.h"
 #include "gateway/intake/intake.h"
+#include "gateway/process/admin_process.h"
 #include "gateway/process/keeper.h"
 #include "gateway/process/worker.h"
 
@@ -20,15 +21,23 @@ const struct command serve_command = {
     .run = run_serve,
 };
 
+static bool read_numbers(const struct invocation *invocation, const uint64_t *maxima,
+                         uint64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!slice_to_number(slice_of(invocation->operands[i]), maxima[i], &numbers[i]))
+            return false;
+    }
+    return true;
+}
+
 static enum exit_status run_worker(const struct invocation *invocation)
 {
     static const uint64_t maxima[] = {SETTINGS_MAX_WORKERS, SETTINGS_MAX_WORKERS,
                                       INTAKE_MAX_LISTENERS, UINT32_MAX, UINT32_MAX};
     uint64_t numbers[COUNT_OF(maxima)];
-    for (size_t i = 0; i < COUNT_OF(maxima); i++) {
-        if (!slice_to_number(slice_of(invocation->operands[i]), maxima[i], &numbers[i]))
-            return command_misuse(invocation, "a worker is started by `lockgate serve`");
-    }
+    if (!read_numbers(invocation, maxima, numbers, COUNT_OF(numbers)))
+        return command_misuse(invocation, "a worker is started by `lockgate serve`");
     struct worker_order order = {
         .index = (unsigned)numbers[0],
         .worker_count = (unsigned)numbers[1],
@@ -50,4 +59,33 @@ const struct command worker_command = {
     .example = "lockgate serve",
     .is_internal = true,
     .run = run_worker,
+};
+
+static enum exit_status run_admin_process(const struct invocation *invocation)
+{
+    static const uint64_t maxima[] = {1, UINT32_MAX, UINT32_MAX};
+    uint64_t numbers[COUNT_OF(maxima)];
+    if (!read_numbers(invocation, maxima, numbers, COUNT_OF(numbers)))
+        return command_misuse(invocation, "the admin process is started by `lockgate serve`");
+    const char *agent = invocation->operands[COUNT_OF(numbers)];
+    struct admin_order order = {
+        .has_listener = numbers[0],
+        .identity = {(uid_t)numbers[1], (gid_t)numbers[2]},
+        .state_folder = invocation->folder,
+        .guest_agent = slice_of(agent),
+        .guest_session = slice_of(agent ? invocation->operands[COUNT_OF(numbers) + 1] : NULL),
+    };
+    struct error error;
+    return admin_process_run(&order, &error) ? EXIT_YES : command_fail(&error);
+}
+
+const struct command admin_process_command = {
+    .name = "admin-process",
+    .operands = "LISTENS UID GID [AGENT SESSION]",
+    .min_operands = 3,
+    .max_operands = 5,
+    .summary = "Work on the store for `lockgate serve`, which starts it",
+    .example = "lockgate serve",
+    .is_internal = true,
+    .run = run_admin_process,
 };

@@ -52,6 +52,21 @@ static void print_worker(yyjson_val *worker)
         puts("warning     it cannot write the audit log, and refuses every request");
 }
 
+static void print_admin(yyjson_val *admin, struct arena *arena)
+{
+    if (flag_at(admin, "ready"))
+        printf("admin       pid %" PRId64 ": %" PRId64 " restarts\n", number_at(admin, "pid"),
+               number_at(admin, "restarts"));
+    else
+        puts("admin       starting");
+    const char *console = text_at(admin, "console", arena);
+    printf("console     %s\n", *console ? console : "off");
+    if (*text_at(admin, "console_error", arena))
+        printf("warning     %s\n", text_at(admin, "console_error", arena));
+    if (*text_at(admin, "store_error", arena))
+        printf("warning     the store does not work: %s\n", text_at(admin, "store_error", arena));
+}
+
 static void print_status(yyjson_val *status, struct arena *arena)
 {
     struct slice interfaces = names_at(status, "interfaces", arena);
@@ -71,6 +86,8 @@ static void print_status(yyjson_val *status, struct arena *arena)
     yyjson_arr_iter workers = yyjson_arr_iter_with(yyjson_obj_get(status, "workers"));
     for (yyjson_val *worker; (worker = yyjson_arr_iter_next(&workers));)
         print_worker(worker);
+    if (yyjson_obj_get(status, "admin")) /* a gateway that runs since before an upgrade has none */
+        print_admin(yyjson_obj_get(status, "admin"), arena);
 
     struct slice missing = names_at(status, "missing_secrets", arena);
     if (missing.size)

@@ -1,11 +1,13 @@
 #include "gateway/config/config.h"
 
 #include "certs/tls.h"
+#include "gateway/config/kept.h"
 #include "gateway/os/file.h"
 #include "gateway/os/state.h"
 #include "policy/load/tree.h"
 
 #define CA_FILES_MAX_SIZE (16 * MIB) /* together */
+#define IDENTITY_MAX_SIZE (64 * KIB)
 
 static bool parse_settings(struct config *config, const char *file_name, struct error *error)
 {
@@ -19,6 +21,7 @@ static bool parse_policy(struct config *config, const char *file_name, struct er
     struct load_options options = {.trust_source_addresses = true};
     if (config->settings)
         options = settings_load_options(config->settings);
+    options.stored_rules = buffer_view(&config->stored_rules);
     policy_destroy(config->policy);
     config->policy = policy_load(file_name, buffer_view(&config->policy_text), &options, error);
     return config->policy != NULL;
@@ -30,6 +33,16 @@ static bool read_text(const char *path, struct buffer *text, struct error *error
     return file_read(path, TREE_MAX_FILE_SIZE, text, error);
 }
 
+/* OpenSSL skips a byte order mark only at the very start. Left in a later file, it would hide that
+ * file's first block. */
+static void append_pem(struct buffer *pem, struct slice file)
+{
+    if (buffer_size(pem))
+        buffer_append(pem, S("\n"));
+    buffer_append(pem,
+                  slice_skip(file, slice_starts_with(file, S("\ufeff")) ? S("\ufeff").size : 0));
+}
+
 static bool append_ca_file(struct buffer *pem, const char *path, struct error *error)
 {
     SCOPED(buffer_release) struct buffer file = {0};
@@ -38,15 +51,9 @@ static bool append_ca_file(struct buffer *pem, const char *path, struct error *e
     if (buffer_size(pem) + buffer_size(&file) > CA_FILES_MAX_SIZE)
         return error_set(error, "%s takes the files past the limit of %zu MiB", path,
                          CA_FILES_MAX_SIZE / MIB);
-    /* OpenSSL skips a byte order mark only at the very start. Left in a later file, it would
-     * hide that file's first certificate. */
-    if (slice_starts_with(buffer_view(&file), S("\ufeff")))
-        buffer_consume(&file, S("\ufeff").size);
     if (!tls_check_roots(buffer_view(&file), error))
         return error_add_context(error, "%s", path);
-    if (buffer_size(pem))
-        buffer_append(pem, S("\n"));
-    buffer_append(pem, buffer_view(&file));
+    append_pem(pem, buffer_view(&file));
     return true;
 }
 
@@ -75,14 +82,68 @@ bool config_read_policy(struct config *config, const char *path, struct error *e
     return read_text(path, &config->policy_text, error) && parse_policy(config, path, error);
 }
 
-bool config_read(struct config *config, const char *folder, const char *policy_path,
-                 struct error *error)
+bool config_read_files(struct config *config, const char *folder, const char *policy_path,
+                       struct error *error)
 {
     SCOPED(arena_release) struct arena arena = {0};
     if (!policy_path)
         policy_path = state_path(&arena, folder, STATE_POLICY);
     return config_read_settings(config, folder, error) && read_ca_files(config, folder, error) &&
            config_read_policy(config, policy_path, error);
+}
+
+bool config_read(struct config *config, const char *folder, const char *policy_path,
+                 struct error *error)
+{
+    buffer_clear(&config->stored_rules);
+    return kept_read(folder, STATE_KEPT_RULES, &config->stored_rules, error) &&
+           config_read_files(config, folder, policy_path, error);
+}
+
+bool config_read_console_identity(const struct settings *settings, const char *folder,
+                                  struct buffer *pem, struct error *error)
+{
+    if (settings->admin.certificate.size == 0)
+        return true;
+    SCOPED(arena_release) struct arena arena = {0};
+    struct slice paths[] = {settings->admin.certificate, settings->admin.key};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        SCOPED(buffer_wipe) struct buffer file = {0};
+        if (!file_read(state_path(&arena, folder, paths[i].data), IDENTITY_MAX_SIZE, &file, error))
+            return error_add_context(error, "admin.tls");
+        buffer_reserve(pem, 2 * (IDENTITY_MAX_SIZE + 1));
+        append_pem(pem, buffer_view(&file));
+    }
+    SSL_CTX *context = tls_server_context_with_identity(buffer_view(pem), error);
+    SSL_CTX_free(context);
+    return context || error_add_context(error, "admin.tls");
+}
+
+void config_pack(const struct config *config, struct buffer *output)
+{
+    buffer_put_sized(output, buffer_view(&config->settings_text));
+    buffer_put_sized(output, buffer_view(&config->policy_text));
+    buffer_put_sized(output, buffer_view(&config->ca_files_pem));
+    buffer_put_sized(output, buffer_view(&config->stored_rules));
+}
+
+bool config_unpack(struct config *config, struct cursor *cursor, struct error *error)
+{
+    buffer_append(&config->settings_text, cursor_sized(cursor));
+    buffer_append(&config->policy_text, cursor_sized(cursor));
+    buffer_append(&config->ca_files_pem, cursor_sized(cursor));
+    buffer_append(&config->stored_rules, cursor_sized(cursor));
+    return config_parse(config, error);
+}
+
+bool config_derive(struct config *config, const struct config *source, struct slice stored_rules,
+                   struct error *error)
+{
+    buffer_append(&config->settings_text, buffer_view(&source->settings_text));
+    buffer_append(&config->policy_text, buffer_view(&source->policy_text));
+    buffer_append(&config->ca_files_pem, buffer_view(&source->ca_files_pem));
+    buffer_append(&config->stored_rules, stored_rules);
+    return config_parse(config, error);
 }
 
 bool config_parse(struct config *config, struct error *error)
@@ -96,6 +157,7 @@ void config_release(struct config *config)
     buffer_release(&config->settings_text);
     buffer_release(&config->policy_text);
     buffer_release(&config->ca_files_pem);
+    buffer_release(&config->stored_rules);
     settings_destroy(config->settings);
     policy_destroy(config->policy);
     *config = (struct config){0};
@@ -126,5 +188,16 @@ struct slice_list config_secret_names(const struct config *config, struct arena 
     }
     if (config->settings && config->settings->upstream.proxy.secret.size)
         slice_list_add(&names, arena, config->settings->upstream.proxy.secret);
+    return names;
+}
+
+struct slice_list config_admin_secret_names(const struct config *config, struct arena *arena)
+{
+    struct slice_list wanted = config->settings->admin.secrets, names = {0};
+    struct slice_list workers_own = config_secret_names(config, arena);
+    for (size_t i = 0; i < wanted.count; i++) {
+        if (!slice_list_has(workers_own, wanted.items[i]))
+            slice_list_add(&names, arena, wanted.items[i]);
+    }
     return names;
 }

@@ -4,6 +4,7 @@
 
 #include "gateway/config/settings.h"
 #include "policy/base/buffer.h"
+#include "policy/base/cursor.h"
 
 struct config {
     struct buffer settings_text, policy_text;
@@ -24,6 +25,20 @@ MUST_USE bool config_read_policy(struct config *config, const char *path, struct
 MUST_USE bool config_read(struct config *config, const char *folder, const char *policy_path,
                           struct error *error);
 
+/* The same, with the stored rules that `config` has in place of the keeper's copy. */
+MUST_USE bool config_read_files(struct config *config, const char *folder, const char *policy_path,
+                                struct error *error);
+
+/* Appends the checked chain and key that `admin.tls` names, if it names files. */
+MUST_USE bool config_read_console_identity(const struct settings *settings, const char *folder,
+                                           struct buffer *pem, struct error *error);
+
+/* The texts, for another process. Unpacking and deriving fill an empty config, and parse it. */
+void config_pack(const struct config *config, struct buffer *output);
+MUST_USE bool config_unpack(struct config *config, struct cursor *cursor, struct error *error);
+MUST_USE bool config_derive(struct config *config, const struct config *source,
+                            struct slice stored_rules, struct error *error);
+
 /* Fills `settings` and `policy` from the texts, touching no file. */
 MUST_USE bool config_parse(struct config *config, struct error *error);
 
@@ -32,5 +47,8 @@ bool config_knows_agent(const struct config *config, struct slice name);
 
 /* The vault entries that settings and policy name: credentials, tokens, a proxy's password. */
 struct slice_list config_secret_names(const struct config *config, struct arena *arena);
+
+/* Those that the admin process gets: `admin.secrets`, less any of the above. */
+struct slice_list config_admin_secret_names(const struct config *config, struct arena *arena);
 
 void config_release(struct config *config);

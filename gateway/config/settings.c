@@ -16,6 +16,7 @@ enum {
     DAY = 24 * HOUR,
     DNS_PORT = 53,
     PROXY_PORT = 15002,
+    ADMIN_PORT = 15080,
 };
 
 static const struct settings defaults = {
@@ -23,6 +24,7 @@ static const struct settings defaults = {
     .intercept.port = 15001,
     .upstream.connect_seconds = 10,
     .audit = {.rotate_bytes = 64 * MIB, .checkpoint_seconds = 60},
+    .admin.listen = {{AF_INET, {127, 0, 0, 1}}, ADMIN_PORT},
     .approvals = {.timeout_seconds = 300, .pending_per_agent = 1024},
     .limits = {.connections = 4096,
                .buffered_bytes = 256 * MIB,
@@ -128,6 +130,80 @@ static const struct key audit_keys[] = {
     {0},
 };
 
+static bool is_word(const struct node *node, const char *word)
+{
+    return node->kind == NODE_SCALAR && slice_equals_caseless(node->text, slice_of(word));
+}
+
+static bool read_admin_listen(struct loader *loader, const struct type *type,
+                              const struct node *node, void *target)
+{
+    struct settings *settings = target;
+    settings->admin.is_listen_given = true;
+    settings->admin.listen = (struct endpoint){0};
+    /* Some tools rewrite YAML's `off` as `false`. */
+    return is_word(node, "off") || is_word(node, "false") ||
+           read_endpoint(loader, type, node, &settings->admin.listen);
+}
+
+static bool read_admin_tls(struct loader *loader, const struct type *type, const struct node *node,
+                           void *target)
+{
+    struct settings *settings = target;
+    settings->admin.has_tls = true;
+    if (node->kind == NODE_MAPPING)
+        return read_mapping(loader, type, node, settings);
+    return is_word(node, "auto") ||
+           schema_fail_shape(loader, node, "`auto`, or {certificate: FILE, key: FILE}");
+}
+
+static bool read_host(struct loader *loader, const struct type *type, const struct node *node,
+                      void *target)
+{
+    struct slice text = {0};
+    return read_word(loader, type, node, &text) &&
+           (host_canonicalise(text, loader->arena, target) ||
+            schema_fail_shape(loader, node, "a host name or an address, without a port"));
+}
+
+static bool is_loopback(const struct address *address)
+{
+    return address->family == AF_INET ? address->bytes[0] == 127
+                                      : memcmp(address->bytes, &in6addr_loopback, 16) == 0;
+}
+
+static bool check_admin(struct loader *loader, const struct node *node, void *target)
+{
+    const struct settings *settings = target;
+    const struct endpoint *listen = &settings->admin.listen;
+    if (listen->port == 0)
+        return true;
+    if (!settings->admin.has_tls)
+        return is_loopback(&listen->address) ||
+               loader_fail(loader, node->position,
+                           "tokens would cross the network in the clear: beyond loopback, the "
+                           "console needs `tls: auto` or `tls: {certificate: FILE, key: FILE}`");
+    return settings_console_names(settings, &loader->scratch).count ||
+           loader_fail(loader, node->position,
+                       "on every address, the console needs `hosts`: the names or addresses that "
+                       "people reach it by");
+}
+
+static const struct key admin_tls_keys[] = {
+    {"certificate", &text_type, AT(admin.certificate), .is_required = true},
+    {"key", &text_type, AT(admin.key), .is_required = true},
+    {0},
+};
+
+static const struct type host_type = {read_host, sizeof(struct slice)};
+
+static const struct key admin_keys[] = {
+    {"listen", &(const struct type){read_admin_listen, .min = ADMIN_PORT}},
+    {"tls", &(const struct type){read_admin_tls, .keys = admin_tls_keys}},
+    {"hosts", LIST(&host_type, .max = 64), AT(admin.hosts)},
+    {0},
+};
+
 static const struct key approvals_keys[] = {
     {"timeout_seconds", SECONDS(1, DAY), AT(approvals.timeout_seconds)},
     {"pending_per_agent", NUMBER(uint32_t, 1, 100000), AT(approvals.pending_per_agent)},
@@ -156,7 +232,7 @@ static const struct key settings_keys[] = {
     {"audit", MAPPING(audit_keys)},
     {"approvals", MAPPING(approvals_keys)},
     {"limits", MAPPING(limits_keys)},
-    {"admin", NOT_SUPPORTED},
+    {"admin", MAPPING(admin_keys, .finish = check_admin)},
     {"credentials", .refusal = "belongs in the policy, not in the settings"},
     {"grants", .refusal = "belongs in the policy, not in the settings"},
     {0},
@@ -199,4 +275,26 @@ struct load_options settings_load_options(const struct settings *settings)
         .knows_interfaces = true,
         .interfaces = settings->intercept.interfaces,
     };
+}
+
+struct slice_list settings_console_names(const struct settings *settings, struct arena *arena)
+{
+    struct slice_list names = {0};
+    for (size_t i = 0; i < settings->admin.hosts.count; i++)
+        slice_list_add(&names, arena, settings->admin.hosts.items[i]);
+    const struct address *address = &settings->admin.listen.address;
+    if (settings->admin.has_tls && memcmp(address->bytes, &in6addr_any, 16) != 0) {
+        struct slice text = address_text(address, arena);
+        if (!slice_list_has(names, text))
+            slice_list_add(&names, arena, text);
+    }
+    return names;
+}
+
+bool settings_name_console(const struct settings *settings, struct slice host)
+{
+    SCOPED(arena_release) struct arena arena = {0};
+    struct slice canonical;
+    return host_canonicalise(host, &arena, &canonical) &&
+           slice_list_has(settings_console_names(settings, &arena), canonical);
 }

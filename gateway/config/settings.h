@@ -56,6 +56,7 @@ struct settings {
         struct slice_list hosts; /* what else the console is called: canonical, no port */
         bool has_tls;
         struct slice certificate, key; /* paths, as for ca_files; empty for `tls: auto` */
+        struct slice_list secrets;     /* the vault entries that its modules' settings name */
     } admin;
     struct {
         uint32_t timeout_seconds, pending_per_agent;
@@ -69,3 +70,8 @@ void settings_destroy(struct settings *settings); /* accepts NULL */
 
 bool settings_intercepts(const struct settings *settings, struct slice interface);
 struct load_options settings_load_options(const struct settings *settings);
+
+/* What the console's certificate is for: `admin.hosts` and, if it is one, the listening address. */
+struct slice_list settings_console_names(const struct settings *settings, struct arena *arena);
+bool settings_name_console(const struct settings *settings,
+                           struct slice host); /* in any spelling */

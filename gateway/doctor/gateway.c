@@ -45,6 +45,24 @@ static void check_workers(struct examination *examination)
     }
 }
 
+static void check_admin_process(struct examination *examination)
+{
+    yyjson_val *admin = status_at(examination, "admin");
+    const char *store_error = yyjson_get_str(yyjson_obj_get(admin, "store_error"));
+    const char *console_error = yyjson_get_str(yyjson_obj_get(admin, "console_error"));
+    if (store_error)
+        examination_add(examination, HEALTH_FAULT,
+                        examination_text(examination, "the store does not work: %s", store_error),
+                        "make room on its disk or, if it is damaged, move store/ out of the state "
+                        "folder; then run `lockgate reload`");
+    else if (!yyjson_get_bool(yyjson_obj_get(admin, "ready")))
+        examination_add(examination, HEALTH_FAULT, "the admin process is not running",
+                        "see why in `journalctl -u lockgate`");
+    if (console_error)
+        examination_add(examination, HEALTH_WARNING, console_error,
+                        "set `admin.listen` to another port or to `off`, and restart");
+}
+
 void check_gateway(struct examination *examination)
 {
     SCOPED(buffer_release) struct buffer answer = {0};
@@ -56,6 +74,7 @@ void check_gateway(struct examination *examination)
     }
     examination->status = yyjson_read(buffer_view(&answer).data, buffer_size(&answer), 0);
     check_workers(examination);
+    check_admin_process(examination);
     const struct policy *policy = examination->config.policy;
     if (policy && gateway_differs(examination, "policy_version", policy->version))
         examination_add(examination, HEALTH_FAULT, STATE_POLICY " is not the policy in force",

@@ -25,6 +25,11 @@ struct liaison_hooks {
 struct liaison *liaison_create(struct loop *loop, struct liaison_hooks hooks);
 void liaison_destroy(struct liaison *liaison); /* hands over what it can first */
 
+/* What the keeper brings: a line to a new admin process, whose socket is taken over also on
+ * failure, and the sessions and restraints, as roster.h encodes them. */
+MUST_USE bool liaison_connect(struct liaison *liaison, int socket);
+MUST_USE bool liaison_set_roster(struct liaison *liaison, struct slice bytes);
+
 struct standing liaison_standing(const struct liaison *liaison, struct slice agent,
                                  struct arena *arena);
 

@@ -176,7 +176,10 @@ static bool receive_message(struct channel *channel)
 static void on_ready(struct watch *watch, UNUSED int events)
 {
     struct channel *channel = CONTAINER_OF(watch, struct channel, watch);
+    bool had_backlog = channel->outbox_size > 0;
     post_outbox(channel);
+    if (had_backlog && channel->outbox_size == 0 && channel->on_drained)
+        channel->on_drained(channel);
     for (int i = 0; i < MESSAGES_PER_TURN && receive_message(channel); i++)
         continue;
 }

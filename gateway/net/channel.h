@@ -12,12 +12,13 @@ struct channel_message {
     int descriptor; /* or -1 */
 };
 
-/* The caller sets the callbacks and leaves the rest zero. Either callback may close the channel,
+/* The caller sets the callbacks and leaves the rest zero. The first two may close the channel,
  * but not free it. */
 struct channel {
     /* To keep the descriptor, set the message's to -1. */
     void (*on_message)(struct channel *channel, struct channel_message *message);
     void (*on_closed)(struct channel *channel);
+    void (*on_drained)(struct channel *channel); /* optional: what had to wait has left */
 
     struct watch watch;
     struct list outbox;

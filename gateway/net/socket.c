@@ -50,7 +50,7 @@ static bool ask_for_arrival(int socket, int family)
            set_option(socket, SOL_IPV6, IPV6_RECVPKTINFO, 1);
 }
 
-int socket_listen(const struct endpoint *endpoint, int type)
+static int open_listener(const struct endpoint *endpoint, int type, bool is_shared)
 {
     union socket_address address;
     socklen_t size = endpoint_to_socket(endpoint, &address);
@@ -58,11 +58,21 @@ int socket_listen(const struct endpoint *endpoint, int type)
     bool is_tcp = type == SOCK_STREAM;
     int listener = socket(family, type | FLAGS, 0);
     bool is_ready = listener >= 0 && ask_for_arrival(listener, family) &&
-                    set_option(listener, SOL_SOCKET, SO_REUSEPORT, 1) &&
+                    set_option(listener, SOL_SOCKET, SO_REUSEPORT, is_shared) &&
                     set_option(listener, SOL_SOCKET, SO_REUSEADDR, is_tcp) &&
                     bind(listener, &address.any, size) == 0 &&
                     (!is_tcp || (tune_tcp(listener) && listen(listener, BACKLOG) == 0));
     return is_ready ? listener : give_up(listener);
+}
+
+int socket_listen(const struct endpoint *endpoint, int type)
+{
+    return open_listener(endpoint, type, true);
+}
+
+int socket_listen_alone(const struct endpoint *endpoint)
+{
+    return open_listener(endpoint, SOCK_STREAM, false);
 }
 
 struct endpoint socket_own_endpoint(int socket)

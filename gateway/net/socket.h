@@ -14,6 +14,7 @@ struct arrival {
 /* Each worker gets one of its own, and the kernel deals traffic out.
  * Returns -1 with errno set. */
 int socket_listen(const struct endpoint *endpoint, int type);
+int socket_listen_alone(const struct endpoint *endpoint); /* TCP, on a port that nobody shares */
 struct endpoint socket_own_endpoint(int socket);
 bool socket_port_is_free(uint16_t port); /* false with errno set */
 bool socket_is_datagram(int socket);

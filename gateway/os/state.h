@@ -20,6 +20,8 @@
 #define STATE_AUDIT_SIGNING_KEY "audit-signing.key"
 #define STATE_ADMIN_TOKEN "admin.token"
 #define STATE_STORE "store"
+#define STATE_KEPT_RULES "rules.kept" /* the keeper's copies of what the store says */
+#define STATE_KEPT_ROSTER "sessions.kept"
 #define STATE_CONTROL_SOCKET "control.sock"
 #define STATE_SERVE_LOCK "serve.lock"
 #define STATE_RUNS "runs"                 /* a lock and a control socket for each `lockgate run` */

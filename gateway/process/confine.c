@@ -1,4 +1,4 @@
-/* Landlock says which files a worker may read, and seccomp which system calls it may make. */
+/* Landlock says which files a process may read, and seccomp which system calls it may make. */
 #include "gateway/process/confine.h"
 
 #include <errno.h>
@@ -80,7 +80,7 @@ static bool confine_files(const char *state_folder, struct error *error)
     int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     if (ruleset < 0) /* EPERM is a container's way to say that it has none */
         return errno == ENOSYS || errno == EOPNOTSUPP || errno == EPERM ||
-               error_from_errno(error, "cannot confine a worker to its files");
+               error_from_errno(error, "cannot confine a process to its files");
 
     /* A folder that this user cannot even find is out of reach already. */
     struct file_rules rules = {ruleset};
@@ -97,7 +97,7 @@ static bool confine_files(const char *state_folder, struct error *error)
     allow_reading(&rules, "/proc/self/task", LANDLOCK_ACCESS_FS_READ_DIR);
 #endif
     return syscall(SYS_landlock_restrict_self, ruleset, 0) == 0 ||
-           error_from_errno(error, "cannot confine a worker to its files");
+           error_from_errno(error, "cannot confine a process to its files");
 }
 
 /* By name, since each architecture has only some of them. */
@@ -174,6 +174,26 @@ static const struct narrow_call {
 #endif
 };
 
+/* The store's files are open already, and it locks and writes them in place. */
+static const char admin_calls[] = "pwrite64 ftruncate flock memfd_create";
+
+static const struct narrow_call admin_narrow_calls[] = {
+    {"fcntl", {IS(1, F_GETLK)}},
+    {"fcntl", {IS(1, F_SETLK)}},
+    {"fcntl", {IS(1, F_OFD_GETLK)}},
+    {"fcntl", {IS(1, F_OFD_SETLK)}},
+};
+
+/* What each may do beyond the above. */
+static const struct allowance {
+    const char *calls;
+    const struct narrow_call *narrow_calls;
+    size_t narrow_count;
+} allowances[] = {
+    [CONFINE_WORKER] = {""},
+    [CONFINE_ADMIN] = {admin_calls, admin_narrow_calls, COUNT_OF(admin_narrow_calls)},
+};
+
 /* These return 0 or a negative error number, as libseccomp does. */
 static int add_narrow_call(scmp_filter_ctx filter, const struct narrow_call *call)
 {
@@ -195,27 +215,35 @@ static int add_calls(scmp_filter_ctx filter, uint32_t action, struct slice names
     return status;
 }
 
-/* Any other call fails as if the kernel lacked it, which a newer library takes in its stride. */
-static bool confine_calls(struct error *error)
+static int allow(scmp_filter_ctx filter, const struct allowance *allowance)
 {
+    int status = add_calls(filter, SCMP_ACT_ALLOW, slice_of(allowance->calls));
+    for (size_t i = 0; status == 0 && i < allowance->narrow_count; i++)
+        status = add_narrow_call(filter, &allowance->narrow_calls[i]);
+    return status;
+}
+
+/* Any other call fails as if the kernel lacked it, which a newer library takes in its stride. */
+static bool confine_calls(enum confinement profile, struct error *error)
+{
+    static const struct allowance common = {allowed_calls, narrow_calls, COUNT_OF(narrow_calls)};
     scmp_filter_ctx filter = memory_require(seccomp_init(SCMP_ACT_ERRNO(ENOSYS)));
     struct narrow_call own_signals = {"tgkill", {IS(0, (uint32_t)getpid())}}; /* for abort */
     int status = add_narrow_call(filter, &own_signals);
-    for (size_t i = 0; status == 0 && i < COUNT_OF(narrow_calls); i++)
-        status = add_narrow_call(filter, &narrow_calls[i]);
     bool is_loaded =
-        status == 0 && (status = add_calls(filter, SCMP_ACT_ALLOW, slice_of(allowed_calls))) == 0 &&
+        status == 0 && (status = allow(filter, &common)) == 0 &&
+        (status = allow(filter, &allowances[profile])) == 0 &&
         (status = add_calls(filter, SCMP_ACT_KILL_PROCESS, slice_of(fatal_calls))) == 0 &&
         (status = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS)) == 0 &&
         (status = seccomp_load(filter)) == 0;
     seccomp_release(filter);
     return is_loaded ||
-           error_set(error, "cannot limit a worker's system calls: %s", strerror(-status));
+           error_set(error, "cannot limit a process's system calls: %s", strerror(-status));
 }
 
-bool confine_worker(const char *state_folder, struct error *error)
+bool confine_process(enum confinement profile, const char *state_folder, struct error *error)
 {
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
-        return error_from_errno(error, "cannot confine a worker");
-    return confine_files(state_folder, error) && confine_calls(error);
+        return error_from_errno(error, "cannot confine a process");
+    return confine_files(state_folder, error) && confine_calls(profile, error);
 }

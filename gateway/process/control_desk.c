@@ -12,7 +12,7 @@ struct control_call {
     struct list sibling;
     struct channel channel;
     struct task free_task;
-    uint64_t awaited_serial; /* 0 if it is not waiting */
+    uint64_t awaited_refresh, awaited_serial; /* 0 if it is not waiting for that */
 };
 
 static void free_call(struct task *task)
@@ -51,6 +51,19 @@ void control_desk_answer_waiting(struct keeper *keeper)
     }
 }
 
+void control_desk_on_refreshed(struct keeper *keeper, uint64_t refresh, const struct error *failure)
+{
+    LIST_FOR_EACH (node, &keeper->control_calls) {
+        struct control_call *call = CONTAINER_OF(node, struct control_call, sibling);
+        if (call->awaited_refresh == 0 || call->awaited_refresh > refresh)
+            continue;
+        call->awaited_refresh = 0;
+        call->awaited_serial = keeper->serial;
+        if (failure)
+            answer(call, CONTROL_FAILED, slice_of(failure->text));
+    }
+}
+
 static void on_request(struct channel *channel, struct channel_message *message)
 {
     struct control_call *call = CONTAINER_OF(channel, struct control_call, channel);
@@ -58,6 +71,8 @@ static void on_request(struct channel *channel, struct channel_message *message)
     struct error error = {"the running gateway does not know this request; restart it"};
     if (message->type == CONTROL_STATUS) {
         answer_with_status(call);
+    } else if (message->type == CONTROL_RELOAD_STORE) {
+        call->awaited_refresh = admin_post_refresh(keeper);
     } else if ((message->type == CONTROL_RELOAD && keeper_reload(keeper, &error)) ||
                (message->type == CONTROL_RELOAD_SECRETS && keeper_reload_secrets(keeper, &error)) ||
                (message->type == CONTROL_RELOAD_CA && keeper_reload_ca(keeper, &error))) {

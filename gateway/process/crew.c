@@ -1,27 +1,18 @@
 /* The workers as the keeper sees them: started, answered, and started again. */
 #include <errno.h>
-#include <sched.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "gateway/net/socket.h"
 #include "gateway/os/clock.h"
 #include "gateway/os/file.h"
+#include "gateway/os/parcel.h"
 #include "gateway/os/report.h"
-#include "gateway/os/service.h"
 #include "gateway/process/keeper_internal.h"
 #include "gateway/process/protocol.h"
-#include "policy/base/cursor.h"
-#include "policy/base/memory.h"
-
-enum {
-    /* Two starts of one worker are at least this far apart. */
-    RESTART_INTERVAL_MS = 250
-};
+#include "policy/base/text.h"
 
 static void tell_worker(struct berth *berth, enum to_worker type, struct slice body, int descriptor)
 {
-    channel_send(&berth->channel, (struct channel_message){type, body, descriptor});
+    child_tell(&berth->child, type, body, descriptor);
 }
 
 static unsigned chain_of(const struct berth *berth)
@@ -56,6 +47,16 @@ static bool on_audit_head(struct berth *berth, struct cursor *body)
     return audit_chains_note_head(berth->keeper->chains, chain_of(berth), body->rest);
 }
 
+/* With a leaf for one of the console's names, whoever has a worker could pass for the console. */
+static bool issue(const struct keeper *keeper, struct slice host, struct slice public_key,
+                  struct buffer *leaf, struct error *error)
+{
+    if (settings_name_console(keeper->config.settings, host))
+        return error_set(error, "%.*s is the console's name", SLICE_FORMAT(host));
+    return authority_issue(keeper->authority, host, public_key, clock_wall_ms() / 1000, leaf,
+                           error);
+}
+
 static bool on_need_leaf(struct berth *berth, struct cursor *body)
 {
     struct slice host = cursor_sized(body);
@@ -63,8 +64,7 @@ static bool on_need_leaf(struct berth *berth, struct cursor *body)
     SCOPED(buffer_release) struct buffer answer = {0};
     struct error error;
     buffer_put_sized(&answer, host);
-    if (authority_issue(berth->keeper->authority, host, body->rest, clock_wall_ms() / 1000, &leaf,
-                        &error))
+    if (issue(berth->keeper, host, body->rest, &leaf, &error))
         buffer_append(&answer, buffer_view(&leaf));
     else
         report("cannot issue a certificate: %s", error.text);
@@ -72,13 +72,7 @@ static bool on_need_leaf(struct berth *berth, struct cursor *body)
     return !body->failed;
 }
 
-static void kill_worker(struct berth *berth)
-{
-    if (berth->process)
-        uv_process_kill(berth->process, SIGKILL);
-}
-
-static void on_message(struct channel *channel, struct channel_message *message)
+static bool on_message(struct child *child, struct channel_message *message)
 {
     static bool (*const handlers[TO_KEEPER_COUNT])(struct berth *, struct cursor *) = {
         [TO_KEEPER_CONFIGURED] = on_configured,
@@ -86,17 +80,9 @@ static void on_message(struct channel *channel, struct channel_message *message)
         [TO_KEEPER_AUDIT_HEAD] = on_audit_head,
         [TO_KEEPER_NEED_LEAF] = on_need_leaf,
     };
-    struct berth *berth = CONTAINER_OF(channel, struct berth, channel);
     struct cursor body = {.rest = message->body};
-    if (message->type < TO_KEEPER_COUNT && handlers[message->type](berth, &body))
-        return;
-    report("worker %u sent a message that makes no sense; ending it", berth->index);
-    kill_worker(berth);
-}
-
-static void on_channel_closed(UNUSED struct channel *channel)
-{
-    /* The exit follows, and says more. */
+    return message->type < TO_KEEPER_COUNT &&
+           handlers[message->type](CONTAINER_OF(child, struct berth, child), &body);
 }
 
 static void announce_issuer(struct berth *berth)
@@ -106,118 +92,64 @@ static void announce_issuer(struct berth *berth)
 
 static void configure(struct berth *berth, int snapshot)
 {
-    SCOPED(buffer_release) struct buffer serial = {0};
-    buffer_put_number(&serial, berth->keeper->serial, 8);
-    tell_worker(berth, TO_WORKER_CONFIGURE, buffer_view(&serial), snapshot);
+    child_tell_number(&berth->child, TO_WORKER_CONFIGURE, berth->keeper->serial, snapshot);
 }
 
-static void restart(struct timer *timer);
-
-static void schedule_restart(struct berth *berth)
+/* A worker that gets none ends, and so never serves under an old one. */
+static void post_roster(struct berth *berth)
 {
-    struct loop *loop = &berth->keeper->loop;
-    uint64_t lifetime = loop_now(loop) - berth->started_at;
-    timer_set(&berth->restart_timer, loop, RESTART_INTERVAL_MS - MIN(lifetime, RESTART_INTERVAL_MS),
-              restart);
+    struct error error;
+    SCOPED(descriptor_close)
+    int parcel = parcel_create(buffer_view(&berth->keeper->roster), &error);
+    if (parcel < 0)
+        report("%s", error.text);
+    child_tell_number(&berth->child, TO_WORKER_ROSTER, berth->keeper->serial, parcel);
 }
 
-static void on_exit_of_worker(uv_process_t *process, int64_t status, int signal)
+static void on_exit_of_worker(struct child *child)
 {
-    struct berth *berth = process->data;
-    struct keeper *keeper = berth->keeper;
-    handle_free(process);
-    berth->process = NULL;
-    channel_finish(&berth->channel); /* its last audit head may still be unread */
-    ledger_write_off(keeper->ledger, berth->index);
-
-    if (signal)
-        report("worker %u died: %s", berth->index, strsignal(signal));
-    else if (status || !keeper->is_stopping)
-        report("worker %u died: exit status %d", berth->index, (int)status);
-    if (!keeper->is_stopping)
-        schedule_restart(berth);
-    keeper_on_crew_change(keeper);
+    struct berth *berth = CONTAINER_OF(child, struct berth, child);
+    ledger_write_off(berth->keeper->ledger, berth->index);
+    keeper_on_crew_change(berth->keeper);
 }
 
-static bool start_process(struct berth *berth, int channel, struct error *error)
+static bool start_process(struct berth *berth, struct error *error)
 {
     struct keeper *keeper = berth->keeper;
     SCOPED(arena_release) struct arena arena = {0};
     unsigned numbers[] = {berth->index, keeper->berth_count, berth->listener_count,
                           keeper->identity.user, keeper->identity.group};
-    char *words[5 + COUNT_OF(numbers) + 2] = {"lockgate", "worker", "--dir", (char *)keeper->folder,
-                                              "--"};
+    const char *words[4 + COUNT_OF(numbers) + 2] = {"worker", "--dir", keeper->folder, "--"};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        words[5 + i] = (char *)arena_format(&arena, "%u", numbers[i]).data;
+        words[4 + i] = text_decimal(&arena, numbers[i]).data;
     if (keeper->charge)
-        words[5 + COUNT_OF(numbers)] = (char *)keeper->charge->agent.data;
+        words[4 + COUNT_OF(numbers)] = keeper->charge->agent.data;
 
-    uv_stdio_container_t inherited[WORKER_FIRST_LISTENER + INTAKE_MAX_LISTENERS] = {
-        [STDERR_FILENO] = {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
-        [WORKER_CHANNEL] = {UV_INHERIT_FD, {.fd = channel}},
-        [WORKER_LEDGER] = {UV_INHERIT_FD, {.fd = keeper->ledger_descriptor}},
-        [WORKER_LOCK] = {UV_INHERIT_FD, {.fd = keeper->seat.lock}},
-    };
-    for (unsigned i = 0; i < berth->listener_count; i++)
-        inherited[WORKER_FIRST_LISTENER + i] =
-            (uv_stdio_container_t){UV_INHERIT_FD, {.fd = berth->listeners[i]}};
-
-    uv_process_t *process = NEW(uv_process_t);
-    process->data = berth;
-    uv_process_options_t options = {
-        .exit_cb = on_exit_of_worker,
-        .file = "/proc/self/exe", /* this version, even if the file has since been replaced */
-        .args = words,
-        .env = service_child_environment(&arena),
-        .stdio_count = WORKER_FIRST_LISTENER + (int)berth->listener_count,
-        .stdio = inherited,
-    };
-    int status = uv_spawn(&keeper->loop.uv, process, &options);
-    if (status != 0) {
-        handle_free(process);
-        return error_set(error, "cannot start a worker: %s", uv_strerror(status));
-    }
-    berth->process = process;
-    return true;
+    int descriptors[2 + INTAKE_MAX_LISTENERS] = {keeper->ledger_descriptor, keeper->seat.lock};
+    memcpy(descriptors + 2, berth->listeners, sizeof berth->listeners);
+    return child_spawn(&berth->child, words, descriptors, 2 + berth->listener_count, error);
 }
 
-static bool start_worker(struct berth *berth, struct error *error)
+static bool start_worker(struct child *child, struct error *error)
 {
+    struct berth *berth = CONTAINER_OF(child, struct berth, child);
     struct keeper *keeper = berth->keeper;
-    berth->started_at = loop_now(&keeper->loop);
     berth->serial = 0;
     berth->has_audit_file = false;
     SCOPED(descriptor_close)
     int snapshot =
         snapshot_write(&keeper->config, buffer_view(&keeper->ca.trusted_pem), keeper->vault, error);
-    if (snapshot < 0)
+    if (snapshot < 0 || !start_process(berth, error))
         return false;
-
-    int sockets[2];
-    if (!channel_socket_pair(sockets))
-        return error_from_errno(error, "cannot make a channel to a worker");
-    SCOPED(descriptor_close) int worker_end = sockets[1];
-    if (!channel_open(&berth->channel, &keeper->loop, sockets[0]))
-        return error_from_errno(error, "cannot make a channel to a worker");
-    if (!start_process(berth, worker_end, error)) {
-        channel_close(&berth->channel);
-        return false;
-    }
     announce_issuer(berth);
     configure(berth, snapshot);
+    admin_post_introduce(berth);
+    if (keeper->has_heard_of_store)
+        post_roster(berth);
     return true;
 }
 
-static void restart(struct timer *timer)
-{
-    struct berth *berth = CONTAINER_OF(timer, struct berth, restart_timer);
-    struct error error;
-    berth->restarts++;
-    if (!start_worker(berth, &error)) {
-        report("%s", error.text);
-        schedule_restart(berth);
-    }
-}
+static const struct child_role worker_role = {start_worker, on_message, on_exit_of_worker};
 
 static bool open_listener(struct berth *berth, struct endpoint endpoint, int type,
                           struct error *error)
@@ -277,9 +209,10 @@ bool crew_start(struct keeper *keeper, struct error *error)
         keeper->berths[i] = (struct berth){
             .keeper = keeper,
             .index = i,
-            .channel = {.on_message = on_message, .on_closed = on_channel_closed},
+            .child = {&worker_role, &keeper->loop,
+                      arena_format(&keeper->arena, "worker %u", i).data},
         };
-        if (!equip(&keeper->berths[i], error) || !start_worker(&keeper->berths[i], error))
+        if (!equip(&keeper->berths[i], error) || !start_worker(&keeper->berths[i].child, error))
             return false;
     }
     return true;
@@ -297,11 +230,18 @@ void crew_configure(struct keeper *keeper, int snapshot)
         configure(&keeper->berths[i], snapshot);
 }
 
+void crew_post_roster(struct keeper *keeper)
+{
+    keeper->serial++;
+    for (unsigned i = 0; i < keeper->berth_count; i++)
+        post_roster(&keeper->berths[i]);
+}
+
 uint64_t crew_serial(const struct keeper *keeper)
 {
     uint64_t oldest = keeper->serial;
     for (unsigned i = 0; i < keeper->berth_count; i++) {
-        if (keeper->berths[i].process)
+        if (keeper->berths[i].child.process)
             oldest = MIN(oldest, keeper->berths[i].serial);
     }
     return oldest;
@@ -311,7 +251,7 @@ unsigned crew_count_living(const struct keeper *keeper)
 {
     unsigned count = 0;
     for (unsigned i = 0; i < keeper->berth_count; i++)
-        count += keeper->berths[i].process != NULL;
+        count += keeper->berths[i].child.process != NULL;
     return count;
 }
 
@@ -319,7 +259,7 @@ void crew_drain(struct keeper *keeper)
 {
     for (unsigned i = 0; i < keeper->berth_count; i++) {
         struct berth *berth = &keeper->berths[i];
-        timer_release(&berth->restart_timer);
+        child_retire(&berth->child);
         while (berth->listener_count > 0)
             descriptor_close(&berth->listeners[--berth->listener_count]);
         tell_worker(berth, TO_WORKER_DRAIN, S(""), -1);
@@ -335,5 +275,5 @@ void crew_dismiss(struct keeper *keeper)
 void crew_kill(struct keeper *keeper)
 {
     for (unsigned i = 0; i < keeper->berth_count; i++)
-        kill_worker(&keeper->berths[i]);
+        child_kill(&keeper->berths[i].child);
 }

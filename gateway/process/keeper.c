@@ -69,20 +69,25 @@ static void on_checkpoint_due(struct timer *timer)
               on_checkpoint_due);
 }
 
-static bool check_reloadable(const struct settings *old, const struct settings *new,
+static bool is_same_endpoint(const struct endpoint *a, const struct endpoint *b)
+{
+    return a->port == b->port && address_equals(&a->address, &b->address);
+}
+
+static bool check_reloadable(const struct settings *old, const struct settings *fresh,
                              struct error *error)
 {
-    if (old->workers == new->workers &&
-        old->intercept.port == new->intercept.port &&slice_equals(old->user, new->user) &&
-        old->proxy.listen.port == new->proxy.listen.port &&address_equals(
-                                      &old->proxy.listen.address, &new->proxy.listen.address))
+    if (old->workers == fresh->workers && old->intercept.port == fresh->intercept.port &&
+        slice_equals(old->user, fresh->user) &&
+        is_same_endpoint(&old->proxy.listen, &fresh->proxy.listen) &&
+        is_same_endpoint(&old->admin.listen, &fresh->admin.listen))
         return true;
-    return error_set(
-        error, "a change of `workers`, `user`, `intercept.port` or `proxy.listen` needs a restart");
+    return error_set(error, "a change of `workers`, `user`, `intercept.port`, `admin.listen` or "
+                            "`proxy.listen` needs a restart");
 }
 
 /* Everything that can fail comes first, and changes nothing. */
-static bool hand_out(struct keeper *keeper, struct config *new_config, struct error *error)
+static bool hand_to_workers(struct keeper *keeper, struct config *new_config, struct error *error)
 {
     struct vault *vault = vault_reopen(keeper->vault, keeper->folder, error);
     SCOPED(descriptor_close)
@@ -106,27 +111,46 @@ static bool hand_out(struct keeper *keeper, struct config *new_config, struct er
     return true;
 }
 
+bool keeper_hand_out(struct keeper *keeper, struct config *new_config, struct error *error)
+{
+    if (!hand_to_workers(keeper, new_config, error))
+        return false;
+    admin_post_configure(keeper);
+    return true;
+}
+
 bool keeper_reload_secrets(struct keeper *keeper, struct error *error)
 {
-    return hand_out(keeper, NULL, error);
+    return keeper_hand_out(keeper, NULL, error);
 }
 
 /* The command of a run was given its roots for good, so it keeps the CA that it began with. */
 bool keeper_reload_ca(struct keeper *keeper, struct error *error)
 {
-    return keeper->charge || (keeper_read_ca(keeper, error) && hand_out(keeper, NULL, error));
+    if (keeper->charge)
+        return true;
+    if (!keeper_read_ca(keeper, error))
+        return false;
+    door_renew(keeper);
+    return keeper_hand_out(keeper, NULL, error);
 }
 
 bool keeper_reload(struct keeper *keeper, struct error *error)
 {
     SCOPED(config_release) struct config config = {0};
-    if (!config_read(&config, keeper->folder, NULL, error) ||
+    SCOPED(buffer_wipe) struct buffer identity = {0};
+    buffer_append(&config.stored_rules, buffer_view(&keeper->config.stored_rules));
+    admin_post_retry_store(keeper);
+    if (!config_read_files(&config, keeper->folder, NULL, error) ||
         !(keeper->charge || check_reloadable(keeper->config.settings, config.settings, error)) ||
-        !hand_out(keeper, &config, error)) {
+        !door_read_identity(keeper, config.settings, &identity, error) ||
+        !hand_to_workers(keeper, &config, error)) {
         keeper->reload_error = *error;
         report("the old policy stays in force: %s", error->text);
         return false;
     }
+    door_take_identity(keeper, &identity);
+    admin_post_configure(keeper);
     keeper->reload_error.text[0] = '\0';
     if (!keeper->charge) {
         report("reloaded: policy %.*s", SLICE_FORMAT(keeper->config.policy->version));
@@ -137,7 +161,13 @@ bool keeper_reload(struct keeper *keeper, struct error *error)
 
 static void on_kill_due(struct timer *timer)
 {
-    crew_kill(CONTAINER_OF(timer, struct keeper, kill_timer));
+    struct keeper *keeper = CONTAINER_OF(timer, struct keeper, kill_timer);
+    if (crew_count_living(keeper) == 0) {
+        child_kill(&keeper->admin.child);
+        return;
+    }
+    crew_kill(keeper);
+    timer_set(timer, &keeper->loop, KILL_GRACE_MS, on_kill_due);
 }
 
 /* The first call lets requests finish; a second does not. */
@@ -156,6 +186,12 @@ static void stop(struct keeper *keeper)
     keeper_on_crew_change(keeper);
 }
 
+void keeper_fail(struct keeper *keeper)
+{
+    keeper->has_failed = true;
+    stop(keeper);
+}
+
 static void announce_ready(struct keeper *keeper)
 {
     if (keeper->charge) {
@@ -163,6 +199,9 @@ static void announce_ready(struct keeper *keeper)
         return;
     }
     service_announce_ready();
+    SCOPED(arena_release) struct arena arena = {0};
+    if (keeper->door.listener >= 0)
+        report("the console is at %s", door_url(keeper->config.settings, &arena).data);
     report("ready: %u worker%s on port %u, policy %.*s", keeper->berth_count,
            keeper->berth_count == 1 ? "" : "s", keeper->config.settings->intercept.port,
            SLICE_FORMAT(keeper->config.policy->version));
@@ -172,15 +211,19 @@ void keeper_on_crew_change(struct keeper *keeper)
 {
     unsigned living = crew_count_living(keeper);
     if (keeper->is_stopping) {
+        /* The admin process goes last, to store the workers' last events and charges. */
         if (living == 0)
+            admin_post_retire(keeper);
+        if (living == 0 && !keeper->admin.child.process)
             loop_stop(&keeper->loop);
     } else if (!keeper->is_ready && living < keeper->berth_count) {
-        keeper->has_failed = !error_set(keeper->error, "a worker could not start");
-        stop(keeper);
+        error_set(keeper->error, "a worker could not start");
+        keeper_fail(keeper);
     } else if (!keeper->is_ready && crew_serial(keeper) > 0) {
         keeper->is_ready = true;
         announce_ready(keeper);
     }
+    admin_post_confirm(keeper);
     control_desk_answer_waiting(keeper);
 }
 
@@ -235,8 +278,10 @@ static bool take_seat(struct keeper *keeper, struct error *error)
 /* The control socket comes first: a change is then either read here, or announced there. */
 static bool open_state(struct keeper *keeper, struct error *error)
 {
-    return take_seat(keeper, error) && control_desk_open(keeper, error) &&
-           config_read(&keeper->config, keeper->folder, NULL, error) &&
+    if (!take_seat(keeper, error) || !control_desk_open(keeper, error))
+        return false;
+    keeper_recall_store(keeper);
+    return config_read_files(&keeper->config, keeper->folder, NULL, error) &&
            keeper_read_ca(keeper, error) && (keeper->vault = vault_open(keeper->folder, error)) &&
            (keeper->chains = audit_chains_open(keeper->folder, error));
 }
@@ -247,10 +292,9 @@ static void serve(struct keeper *keeper)
         warn_of_gaps(keeper);
     record_change(keeper, S("start"));
     on_checkpoint_due(&keeper->checkpoint_timer);
-    if (!crew_start(keeper, keeper->error)) {
-        keeper->has_failed = true;
-        stop(keeper);
-    }
+    if (!crew_start(keeper, keeper->error) || !door_open(keeper, keeper->error) ||
+        !admin_post_start(keeper, keeper->error))
+        keeper_fail(keeper);
     loop_run(&keeper->loop);
     control_desk_close(keeper);
     record_change(keeper, S("stop"));
@@ -262,6 +306,8 @@ static void release(struct keeper *keeper)
     for (size_t i = 0; i < COUNT_OF(keeper->signals); i++)
         handle_free(keeper->signals[i]);
     control_desk_close(keeper);
+    favour_desk_close(keeper);
+    door_close(keeper);
     channel_close(&keeper->lifeline);
     timer_release(&keeper->checkpoint_timer);
     timer_release(&keeper->kill_timer);
@@ -273,6 +319,8 @@ static void release(struct keeper *keeper)
     authority_destroy(keeper->authority);
     ca_store_release(&keeper->ca);
     config_release(&keeper->config);
+    buffer_release(&keeper->roster);
+    descriptor_close(&keeper->session_lock);
     descriptor_close(&keeper->seat.lock);
     arena_release(&keeper->arena);
 }
@@ -285,10 +333,13 @@ bool keeper_run_for(const char *folder, const struct keeper_charge *charge, stru
         .charge = charge,
         .lifeline = {.on_message = on_lifeline_message, .on_closed = on_lifeline_cut},
         .ledger_descriptor = -1,
+        .session_lock = -1,
+        .door.listener = -1,
         .serial = 1,
         .error = error,
     };
     list_init(&keeper.control_calls);
+    list_init(&keeper.favours.open);
     privileges_raise_limits();
     if (!loop_init(&keeper.loop, error))
         return false;

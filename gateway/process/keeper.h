@@ -1,5 +1,6 @@
 /* The keeper: the process behind `lockgate serve`. It alone holds the CA's key and the vault's, and
- * reads the state folder. It supervises the workers and never touches their traffic. */
+ * reads the state folder. It supervises the workers and the admin process, and never touches their
+ * traffic. */
 #pragma once
 
 #include "policy/base/error.h"

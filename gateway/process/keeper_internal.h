@@ -2,7 +2,11 @@
  *
  *   keeper.c        start, reload and stop
  *   keeper_ca.c     the CA, which a rotation replaces
+ *   keeper_store.c  the stored rules and the roster, and its copies of them
  *   crew.c          the workers' processes, and what they ask for
+ *   admin_post.c    the admin process
+ *   favour_desk.c   what that asks for on behalf of the API's users
+ *   door.c          the console's socket and certificate
  *   control_desk.c  commands on the control socket
  *   status.c        the answer to `lockgate status`
  */
@@ -10,8 +14,9 @@
 
 #include "gateway/audit/chains.h"
 #include "gateway/ca/store.h"
+#include "gateway/config/kept.h"
 #include "gateway/intake/intake.h"
-#include "gateway/net/channel.h"
+#include "gateway/process/child.h"
 #include "gateway/process/keeper.h"
 #include "gateway/process/privileges.h"
 #include "gateway/process/seat.h"
@@ -23,11 +28,33 @@ struct berth {
     unsigned index;
     int listeners[INTAKE_MAX_LISTENERS];
     unsigned listener_count;
-    uv_process_t *process; /* NULL between two */
-    struct channel channel;
-    struct timer restart_timer;
-    uint64_t started_at, serial, restarts;
+    struct child child;
+    uint64_t serial;
+    uint64_t line; /* the number of its last line to an admin process */
     bool has_audit_file, has_reported_no_file;
+};
+
+struct admin_post {
+    struct child child;
+    bool is_ready, lacks_store;
+    struct error store_error; /* empty while it works */
+    uint64_t last_line, refresh;
+    uint64_t bulletin, bulletin_serial; /* to be confirmed once the workers have that serial */
+    struct timer patience_timer, check_timer;
+};
+
+struct favour_desk {
+    struct list open;
+    size_t count;
+    uv_process_t *verifier;
+    int verifier_output;
+};
+
+struct door {
+    int listener;       /* or -1 */
+    struct error error; /* why the default port was given up, if it was */
+    struct buffer tls_pem;
+    struct timer renewal_timer;
 };
 
 struct keeper {
@@ -48,11 +75,22 @@ struct keeper {
     struct audit_chains *chains;
     struct timer checkpoint_timer;
 
+    struct buffer roster;
+    struct error
+        kept_damage; /* empty unless a copy is damaged, and the store has not replaced it */
+    bool has_heard_of_store, is_kept, has_reported_lag;
+    struct slice session; /* of a run */
+    int session_lock;
+
     struct identity identity;
     int ledger_descriptor;
     struct ledger *ledger;
     struct berth *berths;
     unsigned berth_count;
+
+    struct admin_post admin;
+    struct favour_desk favours;
+    struct door door;
 
     struct watch control;
     struct list control_calls;
@@ -67,7 +105,19 @@ bool keeper_reload(struct keeper *keeper, struct error *error); /* also reports 
 MUST_USE bool keeper_reload_secrets(struct keeper *keeper, struct error *error);
 MUST_USE bool keeper_reload_ca(struct keeper *keeper, struct error *error);
 struct slice_list keeper_missing_secrets(const struct keeper *keeper, struct arena *arena);
-void keeper_on_crew_change(struct keeper *keeper); /* a worker loaded a policy, or ended */
+void keeper_on_crew_change(struct keeper *keeper); /* a process has followed a change, or ended */
+void keeper_fail(struct keeper *keeper);           /* stops it, for the reason in `error` */
+
+/* Takes over `new_config`, which is NULL to hand out only the vault and the CA anew. */
+MUST_USE bool keeper_hand_out(struct keeper *keeper, struct config *new_config,
+                              struct error *error);
+
+/* keeper_store.c */
+void keeper_recall_store(struct keeper *keeper); /* before the configuration is read */
+MUST_USE bool keeper_follow_store(struct keeper *keeper, struct slice rules, struct slice roster,
+                                  struct error *error);
+/* The first call lets the workers serve. `failure` is NULL if the store has been followed. */
+void keeper_on_store_heard(struct keeper *keeper, const struct error *failure);
 
 /* keeper_ca.c. After a failure the old CA is still in force. */
 MUST_USE bool keeper_read_ca(struct keeper *keeper, struct error *error);
@@ -76,6 +126,7 @@ MUST_USE bool keeper_read_ca(struct keeper *keeper, struct error *error);
 MUST_USE bool crew_start(struct keeper *keeper, struct error *error);
 void crew_announce_issuer(struct keeper *keeper);
 void crew_configure(struct keeper *keeper, int snapshot);
+void crew_post_roster(struct keeper *keeper); /* under a new serial */
 uint64_t
 crew_serial(const struct keeper *keeper); /* the oldest that a living worker serves under */
 unsigned crew_count_living(const struct keeper *keeper);
@@ -83,9 +134,34 @@ void crew_drain(struct keeper *keeper);
 void crew_dismiss(struct keeper *keeper); /* they record what they cut short */
 void crew_kill(struct keeper *keeper);
 
+/* admin_post.c */
+MUST_USE bool admin_post_start(struct keeper *keeper, struct error *error);
+void admin_post_configure(struct keeper *keeper);
+void admin_post_introduce(struct berth *berth);
+uint64_t admin_post_refresh(struct keeper *keeper); /* has it read the store; returns a number */
+void admin_post_retry_store(struct keeper *keeper); /* opens it anew, if it does not work */
+void admin_post_confirm(struct keeper *keeper);     /* a bulletin that every worker has by now */
+void admin_post_retire(struct keeper *keeper);
+
+/* favour_desk.c */
+MUST_USE bool favour_desk_take(struct keeper *keeper, struct cursor *body, int parcel);
+void favour_desk_forget(struct keeper *keeper); /* as their asker has ended */
+void favour_desk_close(struct keeper *keeper);
+
+/* door.c. The admin process gets a new identity with its next configuration. */
+MUST_USE bool door_open(struct keeper *keeper, struct error *error);
+MUST_USE bool door_read_identity(const struct keeper *keeper, const struct settings *settings,
+                                 struct buffer *pem, struct error *error);
+void door_take_identity(struct keeper *keeper, struct buffer *pem);
+void door_renew(struct keeper *keeper); /* both, and reports a failure */
+struct slice door_url(const struct settings *settings, struct arena *arena);
+void door_close(struct keeper *keeper);
+
 /* control_desk.c */
 MUST_USE bool control_desk_open(struct keeper *keeper, struct error *error);
 void control_desk_answer_waiting(struct keeper *keeper);
+void control_desk_on_refreshed(struct keeper *keeper, uint64_t refresh,
+                               const struct error *failure);
 void control_desk_close(struct keeper *keeper);
 
 /* status.c */

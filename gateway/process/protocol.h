@@ -1,12 +1,19 @@
 /* All that the keeper and a worker say to each other. The keeper trusts none of what it hears. */
 #pragma once
 
-/* What a worker inherits. Its listening sockets follow. */
+#include "gateway/process/child.h"
+
+/* What a worker inherits beside its channel. Its listening sockets follow. */
 enum worker_descriptor {
-    WORKER_CHANNEL = 3,
-    WORKER_LEDGER,
+    WORKER_LEDGER = CHILD_CHANNEL + 1,
     WORKER_LOCK, /* keeps a new gateway from starting while this worker can still write */
     WORKER_FIRST_LISTENER,
+};
+
+/* And the admin process, whose messages are in gateway/admin/protocol.h. */
+enum admin_descriptor {
+    ADMIN_LOCK = CHILD_CHANNEL + 1,
+    ADMIN_LISTENER,
 };
 
 enum to_worker {
@@ -14,6 +21,8 @@ enum to_worker {
     TO_WORKER_AUDIT_FILE, /* the file's description and descriptor, or neither */
     TO_WORKER_ISSUER,     /* the CA's chain, for all leaves that follow */
     TO_WORKER_LEAF,       /* sized host, then the certificate, or nothing */
+    TO_WORKER_ROSTER,     /* 8-byte serial; the descriptor is a parcel. Serving needs one. */
+    TO_WORKER_LINE,       /* the descriptor is a socket to a new admin process */
     TO_WORKER_DRAIN,
     TO_WORKER_STOP,
     TO_WORKER_COUNT,

@@ -33,9 +33,10 @@ int snapshot_write(const struct config *config, struct slice trusted_pem, const 
                    struct error *error)
 {
     int descriptor = memfd_create("lockgate-snapshot", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (descriptor >= 0 && write_sized(descriptor, buffer_view(&config->settings_text)) &&
-        write_sized(descriptor, buffer_view(&config->policy_text)) &&
-        write_sized(descriptor, buffer_view(&config->ca_files_pem)) &&
+    SCOPED(buffer_release) struct buffer packed = {0};
+    config_pack(config, &packed);
+    struct slice texts = buffer_view(&packed);
+    if (descriptor >= 0 && descriptor_write_all(descriptor, &texts) &&
         write_sized(descriptor, trusted_pem) && write_secrets(descriptor, config, vault) &&
         fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) == 0)
         return descriptor;
@@ -47,10 +48,7 @@ int snapshot_write(const struct config *config, struct slice trusted_pem, const 
 static struct generation *parse(struct cursor *cursor, struct error *error)
 {
     SCOPED(config_release) struct config config = {0};
-    buffer_append(&config.settings_text, cursor_sized(cursor));
-    buffer_append(&config.policy_text, cursor_sized(cursor));
-    buffer_append(&config.ca_files_pem, cursor_sized(cursor));
-    if (!config_parse(&config, error))
+    if (!config_unpack(&config, cursor, error))
         return NULL;
 
     struct generation *generation = generation_create(&config);

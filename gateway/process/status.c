@@ -39,6 +39,44 @@ static void add_policy(yyjson_mut_doc *document, yyjson_mut_val *root, const str
         add_name(document, missing, names.items[i]);
 }
 
+static void add_child(yyjson_mut_doc *document, yyjson_mut_val *object, const struct child *child,
+                      bool is_ready)
+{
+    json_add(document, object, "pid",
+             child->process ? yyjson_mut_int(document, child->process->pid)
+                            : yyjson_mut_null(document));
+    yyjson_mut_obj_add_bool(document, object, "ready", child->process && is_ready);
+    yyjson_mut_obj_add_uint(document, object, "restarts", child->restarts);
+}
+
+static void add_admin(yyjson_mut_doc *document, yyjson_mut_val *root, const struct keeper *keeper)
+{
+    SCOPED(arena_release) struct arena arena = {0};
+    yyjson_mut_val *admin = yyjson_mut_obj_add_obj(document, root, "admin");
+    add_child(document, admin, &keeper->admin.child, keeper->admin.is_ready);
+    add_text(document, admin, "store_error", slice_of(keeper->admin.store_error.text));
+    json_add_text_or_null(document, admin, "console",
+                          keeper->door.listener < 0 ? S("")
+                                                    : door_url(keeper->config.settings, &arena));
+    add_text(document, admin, "console_error", slice_of(keeper->door.error.text));
+}
+
+static void add_audit(yyjson_mut_doc *document, yyjson_mut_val *root, const struct keeper *keeper)
+{
+    SCOPED(arena_release) struct arena arena = {0};
+    struct audit_extent extent;
+    bool is_failing = !audit_chains_measure(keeper->chains, &arena, &extent, &(struct error){0});
+    for (unsigned i = 0; i < keeper->berth_count; i++)
+        is_failing |= ledger_figures(keeper->ledger, i)->is_audit_failing;
+    yyjson_mut_val *audit = yyjson_mut_obj_add_obj(document, root, "audit");
+    yyjson_mut_obj_add_bool(document, audit, "failing", is_failing);
+    yyjson_mut_obj_add_uint(document, audit, "chains", extent.chains);
+    yyjson_mut_obj_add_uint(document, audit, "files", extent.files);
+    yyjson_mut_obj_add_uint(document, audit, "bytes", extent.bytes);
+    yyjson_mut_obj_add_uint(document, audit, "last_checkpoint", extent.last_checkpoint);
+    json_add_text_or_null(document, audit, "last_checkpoint_time", extent.last_checkpoint_time);
+}
+
 static void add_workers(yyjson_mut_doc *document, yyjson_mut_val *root, const struct keeper *keeper)
 {
     yyjson_mut_val *workers = yyjson_mut_obj_add_arr(document, root, "workers");
@@ -46,11 +84,7 @@ static void add_workers(yyjson_mut_doc *document, yyjson_mut_val *root, const st
         const struct berth *berth = &keeper->berths[i];
         const struct worker_figures *figures = ledger_figures(keeper->ledger, i);
         yyjson_mut_val *worker = yyjson_mut_arr_add_obj(document, workers);
-        yyjson_mut_obj_add_val(document, worker, "pid",
-                               berth->process ? yyjson_mut_int(document, berth->process->pid)
-                                              : yyjson_mut_null(document));
-        yyjson_mut_obj_add_bool(document, worker, "ready", berth->process && berth->serial > 0);
-        yyjson_mut_obj_add_uint(document, worker, "restarts", berth->restarts);
+        add_child(document, worker, &berth->child, berth->serial > 0);
         yyjson_mut_obj_add_int(document, worker, "connections",
                                ledger_worker_share(keeper->ledger, i, GAUGE_CONNECTIONS));
         yyjson_mut_obj_add_uint(document, worker, "requests", figures->requests);
@@ -80,6 +114,8 @@ void status_write(const struct keeper *keeper, struct buffer *json)
                            (authority_expiry(keeper->authority) - clock_wall_ms() / 1000) / 86400);
     add_policy(document, root, keeper);
     add_workers(document, root, keeper);
+    add_admin(document, root, keeper);
+    add_audit(document, root, keeper);
 
     SCOPED(arena_release) struct arena text = {0};
     buffer_append(json, json_finish(document, YYJSON_WRITE_ESCAPE_UNICODE, &text));

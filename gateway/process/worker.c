@@ -1,13 +1,11 @@
 #include "gateway/process/worker.h"
 
-#include <malloc.h>
-#include <signal.h>
-#include <sys/prctl.h>
-
 #include "gateway/exchange/exchange.h"
 #include "gateway/intake/intake.h"
+#include "gateway/liaison/roster.h"
 #include "gateway/net/channel.h"
 #include "gateway/os/file.h"
+#include "gateway/os/parcel.h"
 #include "gateway/process/confine.h"
 #include "gateway/process/protocol.h"
 #include "gateway/process/snapshot.h"
@@ -35,10 +33,10 @@ struct worker {
     struct intake intake;
     struct load load;
     int next_snapshot;
-    uint64_t next_serial;
+    uint64_t next_serial, applied_serial, heard_serial;
     struct timer drain_timer;
     uint64_t drain_deadline;
-    bool has_heard_of_audit_file, is_serving, is_stopping, has_failed;
+    bool has_heard_of_audit_file, has_roster, is_serving, is_stopping, has_failed;
     struct error *error;
 };
 
@@ -71,6 +69,12 @@ static void stop(struct worker *worker)
     loop_stop(&worker->loop);
 }
 
+static void fail(struct worker *worker)
+{
+    worker->has_failed = true;
+    stop(worker);
+}
+
 static bool start_serving(struct worker *worker)
 {
     worker->is_serving = intake_open(&worker->intake, &worker->services, worker->error);
@@ -100,10 +104,25 @@ static bool apply(struct worker *worker, struct generation *generation)
         !resolver_configure(services->resolver, settings, worker->error))
         return false;
     if (!worker->is_serving)
-        return start_serving(worker);
+        return true;
     ports_refresh(&worker->intake.ports);
     exchanges_reauthorise(services);
     return true;
+}
+
+/* Tells the keeper what is in force. Serving begins only with all that the keeper has sent. */
+static void confirm(struct worker *worker)
+{
+    bool is_loading = worker->load.snapshot >= 0 || worker->next_snapshot >= 0;
+    if (!worker->is_serving && (is_loading || !worker->has_roster))
+        return;
+    if (!worker->is_serving && !start_serving(worker)) {
+        fail(worker);
+        return;
+    }
+    SCOPED(buffer_release) struct buffer serial = {0};
+    buffer_put_number(&serial, is_loading ? worker->applied_serial : worker->heard_serial, 8);
+    tell_keeper(worker, TO_KEEPER_CONFIGURED, buffer_view(&serial));
 }
 
 static void parse_snapshot(uv_work_t *work)
@@ -126,12 +145,10 @@ static void on_snapshot_parsed(uv_work_t *work, UNUSED int status)
     if (worker->is_stopping) {
         generation_release(load->generation);
     } else if (load->generation && apply(worker, load->generation)) {
-        SCOPED(buffer_release) struct buffer serial = {0};
-        buffer_put_number(&serial, load->serial, 8);
-        tell_keeper(worker, TO_KEEPER_CONFIGURED, buffer_view(&serial));
+        worker->applied_serial = load->serial;
+        confirm(worker);
     } else {
-        worker->has_failed = true;
-        stop(worker);
+        fail(worker);
     }
     start_next_load(worker);
 }
@@ -147,15 +164,20 @@ static void start_next_load(struct worker *worker)
     uv_queue_work(&worker->loop.uv, &worker->load.work, parse_snapshot, on_snapshot_parsed);
 }
 
+static uint64_t serial_in(const struct channel_message *message)
+{
+    return cursor_number(&(struct cursor){.rest = message->body}, 8);
+}
+
 static void on_configure(struct worker *worker, struct channel_message *message)
 {
     descriptor_close(&worker->next_snapshot);
     worker->next_snapshot = message->descriptor;
-    worker->next_serial = cursor_number(&(struct cursor){.rest = message->body}, 8);
+    worker->next_serial = worker->heard_serial = serial_in(message);
     message->descriptor = -1;
     if (worker->next_snapshot < 0) {
-        worker->has_failed = !error_set(worker->error, "no descriptor is free for a reload");
-        stop(worker);
+        error_set(worker->error, "no descriptor is free for a reload");
+        fail(worker);
     }
     start_next_load(worker);
 }
@@ -170,10 +192,32 @@ static void on_audit_file(struct worker *worker, struct channel_message *message
 
 static void on_issuer(struct worker *worker, struct channel_message *message)
 {
-    if (leaves_set_issuer(&worker->intake.leaves, message->body, worker->error))
+    if (!leaves_set_issuer(&worker->intake.leaves, message->body, worker->error))
+        fail(worker);
+}
+
+static void on_roster(struct worker *worker, struct channel_message *message)
+{
+    SCOPED(buffer_release) struct buffer roster = {0};
+    if (!parcel_open(message->descriptor, ROSTER_MAX_SIZE, &roster, worker->error) ||
+        !(liaison_set_roster(worker->services.liaison, buffer_view(&roster)) ||
+          error_set(worker->error, "the sessions from the keeper make no sense"))) {
+        fail(worker);
         return;
-    worker->has_failed = true;
-    stop(worker);
+    }
+    worker->has_roster = true;
+    worker->heard_serial = serial_in(message);
+    confirm(worker);
+}
+
+static void on_line(struct worker *worker, struct channel_message *message)
+{
+    int socket = message->descriptor;
+    message->descriptor = -1;
+    if (socket >= 0 && liaison_connect(worker->services.liaison, socket))
+        return;
+    error_set(worker->error, "no descriptor is free for a line to the admin process");
+    fail(worker);
 }
 
 static void on_leaf(struct worker *worker, struct channel_message *message)
@@ -217,15 +261,25 @@ static void on_message(struct channel *channel, struct channel_message *message)
         [TO_WORKER_CONFIGURE] = on_configure, [TO_WORKER_AUDIT_FILE] = on_audit_file,
         [TO_WORKER_LEAF] = on_leaf,           [TO_WORKER_DRAIN] = on_drain,
         [TO_WORKER_STOP] = on_stop,           [TO_WORKER_ISSUER] = on_issuer,
+        [TO_WORKER_ROSTER] = on_roster,       [TO_WORKER_LINE] = on_line,
     };
     struct worker *worker = CONTAINER_OF(channel, struct worker, keeper);
-    if (message->type < TO_WORKER_COUNT && !worker->is_stopping)
+    /* One that is stopping may still have charges to hand over. */
+    if (message->type < TO_WORKER_COUNT &&
+        (!worker->is_stopping || message->type == TO_WORKER_LINE))
         handlers[message->type](worker, message);
 }
 
 static void on_keeper_gone(struct channel *channel)
 {
     stop(CONTAINER_OF(channel, struct worker, keeper));
+}
+
+static void on_standings_changed(void *owner)
+{
+    struct worker *worker = owner;
+    if (worker->is_serving)
+        exchanges_reauthorise(&worker->services);
 }
 
 static void open_services(struct worker *worker, struct ledger *ledger)
@@ -238,6 +292,8 @@ static void open_services(struct worker *worker, struct ledger *ledger)
     services->worker = worker->order.index;
     services->figures = ledger_figures(ledger, services->worker);
     services->journal = journal_create(&worker->loop, hooks, services->figures);
+    services->liaison =
+        liaison_create(&worker->loop, (struct liaison_hooks){on_standings_changed, worker});
     services->refusals = refusal_log_create(&worker->loop, services->journal, ledger);
     services->resolver = resolver_create(&worker->loop.uv);
     services->pool = pool_create(&worker->loop, services->resolver);
@@ -259,6 +315,7 @@ static void shut_down(struct worker *worker)
     refusal_log_destroy(services->refusals);
     journal_destroy(services->journal);
     resolver_destroy(services->resolver);
+    liaison_destroy(services->liaison);
     channel_close(&worker->keeper);
     descriptor_close(&worker->next_snapshot);
     loop_close(&worker->loop);
@@ -266,22 +323,9 @@ static void shut_down(struct worker *worker)
     ledger_unmap(services->ledger);
 }
 
-static void prepare_process(void)
-{
-    prctl(PR_SET_NAME, "lockgate-worker");
-    /* These reach a whole process group or service; the keeper decides what they mean. */
-    static const int ignored[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ};
-    for (size_t i = 0; i < COUNT_OF(ignored); i++)
-        signal(ignored[i], SIG_IGN);
-    /* Buffers come and go with each turn, and the defaults would hand their pages back each time.
-     */
-    mallopt(M_MMAP_THRESHOLD, 1 * MIB);
-    mallopt(M_TRIM_THRESHOLD, 16 * MIB);
-}
-
 bool worker_run(const struct worker_order *order, struct error *error)
 {
-    prepare_process();
+    child_prepare("lockgate-worker");
     struct worker worker = {
         .order = *order,
         .guest.agent = order->guest_agent,
@@ -291,10 +335,11 @@ bool worker_run(const struct worker_order *order, struct error *error)
         .next_snapshot = -1,
         .error = error,
     };
-    if (!privileges_drop(order->identity, error) || !confine_worker(order->state_folder, error) ||
+    if (!privileges_drop(order->identity, error) ||
+        !confine_process(CONFINE_WORKER, order->state_folder, error) ||
         !loop_init(&worker.loop, error))
         return false;
-    if (!channel_open(&worker.keeper, &worker.loop, WORKER_CHANNEL))
+    if (!channel_open(&worker.keeper, &worker.loop, CHILD_CHANNEL))
         return error_from_errno(error, "a worker is started by `lockgate serve`");
     struct ledger *ledger = ledger_map(WORKER_LEDGER, order->worker_count, error);
     if (!ledger)

@@ -37,6 +37,7 @@ def end_gateway(lab):
         assert gateway.workers() == gateway.expected_workers, "a worker died"
         gateway.stop()
     assert len(re.findall(r"worker \d+ died", gateway.stderr)) == gateway.workers_killed
+    assert gateway.stderr.count("the admin process died") == gateway.admins_killed
 
 
 def assert_log_is_sound(gateway):

@@ -25,6 +25,7 @@ class Gateway:
         self.process = None
         self.expected_workers = set()
         self.workers_killed = 0
+        self.admins_killed = 0
         self._log = host.folder / "serve.log"
         self._outputs = []
         self._is_intercepting = False
@@ -111,7 +112,7 @@ class Gateway:
         assert self.process.returncode == 0, f"exit status {self.process.returncode}"
 
     def kill(self):
-        """kill -9 of the keeper and all workers."""
+        """kill -9 of the keeper and all its processes."""
         self.host.kill(self.process)
         wait_until(lambda: not any(map(is_alive, self.expected_workers)), "the workers are gone")
 
@@ -128,6 +129,18 @@ class Gateway:
         workers = self.workers()
         assert self.expected_workers < workers, "another worker died too"
         self.expected_workers = workers
+
+    def admin(self):
+        """The admin process's id, or None while there is none that is ready."""
+        admin = self.json("status")["admin"]
+        return admin["pid"] if admin["ready"] else None
+
+    def kill_admin(self):
+        """kill -9 of the admin process. Returns when another has taken its place."""
+        victim = wait_until(self.admin, "the admin process is ready")
+        os.kill(victim, signal.SIGKILL)
+        self.admins_killed += 1
+        wait_until(lambda: self.admin() not in (None, victim), "the admin process is replaced")
 
     def log(self):
         """Every line of `audit read --json`, the operator's changes included."""

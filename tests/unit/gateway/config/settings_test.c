@@ -121,7 +121,6 @@ TEST(refuses_bad_settings)
         {"limits: {head_bytes: 16777216 TiB}", "such as"},
         {"limits: {head_bytes: 2 MiB}", "from 1 KiB to 1 MiB"},
         {"limits: {connections: 0}", "from 1 to"},
-        {"admin: {}", "not supported by this version"},
         {"upstream: {proxy: 'http://u:p@a.test'}", "a password never goes in the settings"},
         {"upstream: {proxy: 'https://a.test'}", "a proxy's URL"},
         {"upstream: {proxy: {url: a.test, user: u}}", "`user` and `secret` together"},

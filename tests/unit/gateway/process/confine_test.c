@@ -64,7 +64,8 @@ static int outcome_of(long (*attempt)(void), const char *confined_from)
         pthread_t thread;
         signal(SIGSYS, SIG_DFL);
         setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-        if ((!confined_from || confine_worker(confined_from, &(struct error){0})) &&
+        if ((!confined_from ||
+             confine_process(CONFINE_WORKER, confined_from, &(struct error){0})) &&
             pthread_create(&thread, NULL, attempt_in_thread, (void *)attempt) == 0)
             pthread_join(thread, NULL);
         _exit(255);

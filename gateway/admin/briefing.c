@@ -1,0 +1,59 @@
+#include "gateway/admin/briefing.h"
+
+#include "certs/tls.h"
+#include "gateway/os/parcel.h"
+
+int briefing_write(const struct config *config, struct slice roster, struct slice tls_pem,
+                   const struct vault *vault, struct error *error)
+{
+    SCOPED(arena_release) struct arena arena = {0};
+    SCOPED(buffer_wipe) struct buffer bytes = {0};
+    config_pack(config, &bytes);
+    buffer_put_sized(&bytes, roster);
+
+    struct slice_list names = config_admin_secret_names(config, &arena);
+    buffer_reserve(&bytes, KIB + tls_pem.size + names.count * (KIB + VAULT_MAX_SECRET_SIZE));
+    buffer_put_sized(&bytes, tls_pem);
+    for (size_t i = 0; i < names.count; i++) {
+        const struct vault_entry *entry = vault_find(vault, names.items[i]);
+        if (entry) {
+            buffer_put_sized(&bytes, entry->name);
+            buffer_put_sized(&bytes, entry->value);
+        }
+    }
+    return parcel_create(buffer_view(&bytes), error);
+}
+
+bool briefing_read(struct briefing *briefing, int descriptor, struct error *error)
+{
+    SCOPED(buffer_wipe) struct buffer bytes = {0};
+    if (!parcel_open(descriptor, SIZE_MAX, &bytes, error))
+        return false;
+    struct cursor cursor = {.rest = buffer_view(&bytes)};
+    if (!config_unpack(&briefing->config, &cursor, error))
+        return false;
+    buffer_append(&briefing->roster, cursor_sized(&cursor));
+    struct slice tls_pem = cursor_sized(&cursor);
+    buffer_append(&briefing->secrets, cursor.rest);
+    return tls_pem.size == 0 || (briefing->tls = tls_server_context_with_identity(tls_pem, error));
+}
+
+void briefing_release(struct briefing *briefing)
+{
+    config_release(&briefing->config);
+    buffer_release(&briefing->roster);
+    buffer_wipe(&briefing->secrets);
+    SSL_CTX_free(briefing->tls);
+    briefing->tls = NULL;
+}
+
+struct slice briefing_secret(const struct briefing *briefing, struct slice name)
+{
+    for (struct cursor cursor = {.rest = buffer_view(&briefing->secrets)}; cursor.rest.size;) {
+        bool is_wanted = slice_equals(cursor_sized(&cursor), name);
+        struct slice value = cursor_sized(&cursor);
+        if (is_wanted)
+            return value;
+    }
+    return S("");
+}

@@ -1,0 +1,184 @@
+/* Requests that wait for a person. The store has the approvals and their rules; a hold only says
+ * whom to tell. None is looked at until its time is up, or a decision has been announced. */
+#include <stdlib.h>
+
+#include "gateway/admin/office_internal.h"
+#include "gateway/os/clock.h"
+#include "gateway/store/approvals.h"
+#include "policy/base/memory.h"
+
+enum {
+    MIN_WAIT_MS = 10
+};
+
+struct hold {
+    struct ticket ticket;
+    struct office *office;
+    struct timer timer;
+    struct slice approval;
+    uint8_t request_id[AUDIT_ID_SIZE];
+    char text[];
+};
+
+static struct slice holder_of(const struct office *office)
+{
+    return office->order.guest_session.size ? office->order.guest_session : S("serve");
+}
+
+static void hold_destroy(struct hold *hold)
+{
+    ticket_close(&hold->ticket);
+    table_remove(&hold->office->holds, hold->approval);
+    hold->office->figures.held_requests--;
+    timer_release(&hold->timer);
+    free(hold);
+}
+
+static void on_hold_end(struct ticket *ticket, enum ticket_end end)
+{
+    struct hold *hold = CONTAINER_OF(ticket, struct hold, ticket);
+    struct error error;
+    if (end != TICKET_PASSED_ON)
+        office_check(hold->office, approval_detach(hold->office->store, hold->approval, &error),
+                     &error);
+    hold_destroy(hold);
+}
+
+static bool is_pending(const struct approval *approval)
+{
+    return approval->state == APPROVAL_PENDING && !approval->is_granted;
+}
+
+static struct answer conclude(struct office *office, const struct approval *approval)
+{
+    enum answer_kind kind = approval->is_granted                  ? ANSWER_YES
+                            : approval->state == APPROVAL_EXPIRED ? ANSWER_SILENCE
+                                                                  : ANSWER_NO;
+    office->figures.approvals_granted += kind == ANSWER_YES;
+    office->figures.approvals_expired += kind == ANSWER_SILENCE;
+    office->figures.approvals_denied += kind == ANSWER_NO;
+    return (struct answer){kind, .approval = approval->id, .approver = approval->approver};
+}
+
+static void hold_answer(struct hold *hold, struct answer answer)
+{
+    peer_answer(hold->ticket.peer, hold->ticket.number, answer, hold->request_id);
+    hold_destroy(hold);
+}
+
+static void on_time_up(struct timer *timer);
+
+static void wait_for(struct hold *hold, const struct approval *approval)
+{
+    int64_t left_ms = approval->expires_ms - clock_wall_ms();
+    timer_set(&hold->timer, hold->office->loop, (uint64_t)MAX(left_ms, MIN_WAIT_MS), on_time_up);
+}
+
+static void claim(struct hold *hold)
+{
+    SCOPED(arena_release) struct arena arena = {0};
+    struct office *office = hold->office;
+    struct approval approval;
+    struct error error;
+    if (!office_check(office,
+                      approval_claim(office->store, hold->approval, &arena, &approval, &error),
+                      &error))
+        hold_answer(hold, (struct answer){ANSWER_UNAVAILABLE});
+    else if (is_pending(&approval))
+        wait_for(hold, &approval);
+    else
+        hold_answer(hold, conclude(office, &approval));
+}
+
+static void on_time_up(struct timer *timer)
+{
+    claim(CONTAINER_OF(timer, struct hold, timer));
+}
+
+static void hold_create(struct peer *peer, uint64_t number, const struct approval *approval)
+{
+    struct office *office = peer->office;
+    struct slice id = approval->id;
+    struct hold *earlier = table_get(&office->holds, id);
+    if (earlier)
+        hold_answer(earlier, (struct answer){ANSWER_UNAVAILABLE});
+
+    struct hold *hold = memory_new(1, sizeof *hold + id.size);
+    ticket_open(&hold->ticket, peer, number, on_hold_end);
+    hold->office = office;
+    memcpy(hold->request_id, approval->request_id, AUDIT_ID_SIZE);
+    hold->approval = slice_make(memcpy(hold->text, id.data, id.size), id.size);
+    table_put(&office->holds, hold->approval, hold);
+    office->figures.held_requests++;
+    office->figures.approvals_asked += approval->is_new;
+    wait_for(hold, approval);
+}
+
+static enum store_result ask(struct office *office, const struct petition *petition,
+                             struct arena *arena, struct approval *approval)
+{
+    if (!office->store)
+        return STORE_FAILED;
+    const struct settings *settings = office_config(office)->settings;
+    struct approval_terms terms = {
+        .holder = holder_of(office),
+        .hold_ms = (int64_t)(settings->approvals.timeout_seconds * SECONDS),
+        .max_pending = settings->approvals.pending_per_agent,
+        .max_bytes = settings->limits.buffered_bytes,
+    };
+    struct error error;
+    enum store_result result =
+        approval_ask(office->store, petition, terms, arena, approval, &error);
+    office_check(office, result, &error);
+    return result;
+}
+
+bool holds_ask(struct peer *peer, const struct missive *missive)
+{
+    SCOPED(arena_release) struct arena arena = {0};
+    struct petition petition;
+    if (!petition_decode(missive->payload, &arena, &petition) ||
+        !office_accepts_party(peer->office, petition.agent, petition.session))
+        return false;
+
+    struct approval approval;
+    enum store_result result = ask(peer->office, &petition, &arena, &approval);
+    if (result == STORE_OK && is_pending(&approval)) {
+        hold_create(peer, missive->number, &approval);
+        return true;
+    }
+    struct answer refusal = {result == STORE_FULL ? ANSWER_TOO_MANY : ANSWER_UNAVAILABLE};
+    peer_answer(peer, missive->number,
+                result == STORE_OK ? conclude(peer->office, &approval) : refusal,
+                petition.request_id);
+    return true;
+}
+
+void holds_return(struct office *office, struct slice approval)
+{
+    struct error error;
+    if (office->store)
+        office_check(office, approval_return(office->store, approval, &error), &error);
+}
+
+void holds_review(struct office *office)
+{
+    SCOPED(arena_release) struct arena arena = {0};
+    struct approval_filter filter = {.holder = holder_of(office)};
+    struct approval_list ripe;
+    struct error error;
+    if (office->holds.count == 0 ||
+        !office_check(office, approvals_list(office->store, filter, &arena, &ripe, &error), &error))
+        return;
+    for (size_t i = 0; i < ripe.count; i++) {
+        struct hold *hold = table_get(&office->holds, ripe.items[i].id);
+        if (hold)
+            claim(hold);
+    }
+}
+
+void holds_detach_all(struct office *office)
+{
+    struct error error;
+    office_check(office, approvals_detach_all(office->store, holder_of(office), &error), &error);
+}

@@ -1,0 +1,260 @@
+#include "gateway/admin/office.h"
+
+#include <stdlib.h>
+
+#include "gateway/admin/office_internal.h"
+#include "gateway/net/stream.h"
+#include "gateway/os/file.h"
+#include "policy/base/memory.h"
+
+enum {
+    /* Under the time for which a new keeper waits for the processes of a killed one. */
+    PARTING_MS = 1 * SECONDS,
+    /* A store that takes some writes and fails others has not recovered. */
+    RECOVERY_MS = 10 * SECONDS,
+};
+
+struct loop *office_loop(struct office *office)
+{
+    return office->loop;
+}
+
+struct store *office_store(struct office *office, struct error *error)
+{
+    if (!office->store)
+        *error = office->order.store_error;
+    return office->store;
+}
+
+const struct config *office_config(const struct office *office)
+{
+    return &office->briefing.config;
+}
+
+struct slice office_secret(const struct office *office, struct slice name)
+{
+    return briefing_secret(&office->briefing, name);
+}
+
+int office_listener(const struct office *office)
+{
+    return office->order.listener;
+}
+
+SSL_CTX *office_tls(const struct office *office)
+{
+    return office->briefing.tls;
+}
+
+const struct office_figures *office_figures(const struct office *office)
+{
+    return &office->figures;
+}
+
+void office_tell_keeper(struct office *office, enum from_admin type, struct slice body, int parcel)
+{
+    channel_send(&office->keeper, (struct channel_message){type, body, parcel});
+}
+
+static void tell_health(struct office *office, const char *trouble)
+{
+    SCOPED(buffer_release) struct buffer body = {0};
+    office->is_store_failing = *trouble;
+    buffer_put_number(&body, office->store != NULL, 1);
+    buffer_append(&body, slice_of(trouble));
+    office_tell_keeper(office, FROM_ADMIN_HEALTH, buffer_view(&body), -1);
+}
+
+bool office_check(struct office *office, enum store_result result, const struct error *error)
+{
+    if (result == STORE_FAILED) {
+        office->figures.store_failures++;
+        office->store_failed_at = loop_now(office->loop);
+        if (!office->is_store_failing)
+            tell_health(office, error->text);
+    }
+    return result == STORE_OK;
+}
+
+void office_note_store_works(struct office *office)
+{
+    if (office->is_store_failing && loop_now(office->loop) - office->store_failed_at > RECOVERY_MS)
+        tell_health(office, "");
+}
+
+static void stop(struct office *office)
+{
+    office->is_stopping = true;
+    loop_stop(office->loop);
+}
+
+static void fail(struct office *office)
+{
+    office->has_failed = true;
+    stop(office);
+}
+
+static bool start(struct office *office)
+{
+    bulletin_restore(office);
+    tell_health(office, office->store ? "" : office->order.store_error.text);
+    if (office->store) {
+        holds_detach_all(office);
+        chores_start(office);
+    }
+    const struct office_order *order = &office->order;
+    if (!order->open_modules)
+        return true;
+    office->has_modules = order->open_modules(order->owner, office, office->error);
+    return office->has_modules;
+}
+
+static void on_configure(struct office *office, struct channel_message *message)
+{
+    SCOPED(briefing_release) struct briefing other = {0};
+    if (!briefing_read(&other, message->descriptor, office->error)) {
+        fail(office);
+        return;
+    }
+    struct briefing briefing = other;
+    other = office->briefing;
+    office->briefing = briefing;
+    office->next_notice = 0;
+    LIST_FOR_EACH (node, &office->subscribers) {
+        struct subscriber *subscriber = CONTAINER_OF(node, struct subscriber, sibling);
+        if (subscriber->on_configured)
+            subscriber->on_configured(subscriber);
+    }
+    if (!other.config.policy && !start(office))
+        fail(office);
+}
+
+static uint64_t number_in(const struct channel_message *message)
+{
+    return cursor_number(&(struct cursor){.rest = message->body}, 8);
+}
+
+/* A successor gets new lines, so to end is the way to try again. */
+static void on_worker(struct office *office, struct channel_message *message)
+{
+    int socket = message->descriptor;
+    message->descriptor = -1;
+    if (socket >= 0 && peer_open(office, number_in(message), socket))
+        return;
+    error_set(office->error, "no descriptor is free for a line to a worker");
+    fail(office);
+}
+
+static void on_refresh(struct office *office, struct channel_message *message)
+{
+    office->refresh = number_in(message);
+    holds_review(office);
+    bulletin_publish(office, true);
+    accounts_mark_all_due(office);
+    office_settle_soon(office);
+}
+
+static void on_in_force(struct office *office, struct channel_message *message)
+{
+    office->bulletin_in_force = number_in(message);
+    office_settle_soon(office);
+}
+
+static void on_stop(struct office *office, UNUSED struct channel_message *message)
+{
+    stop(office);
+}
+
+static void on_message(struct channel *channel, struct channel_message *message)
+{
+    static void (*const handlers[TO_ADMIN_COUNT])(struct office *, struct channel_message *) = {
+        [TO_ADMIN_CONFIGURE] = on_configure,
+        [TO_ADMIN_WORKER] = on_worker,
+        [TO_ADMIN_REFRESH] = on_refresh,
+        [TO_ADMIN_IN_FORCE] = on_in_force,
+        [TO_ADMIN_FAVOUR_DONE] = favours_take_answer,
+        [TO_ADMIN_SECRET_CHANGED] = favours_note_secret_change,
+        [TO_ADMIN_STOP] = on_stop,
+    };
+    struct office *office = CONTAINER_OF(channel, struct office, keeper);
+    if (message->type < TO_ADMIN_COUNT && !office->is_stopping)
+        handlers[message->type](office, message);
+}
+
+static void on_parting_due(struct timer *timer)
+{
+    stop(CONTAINER_OF(timer, struct office, parting_timer));
+}
+
+void office_on_peers_gone(struct office *office)
+{
+    if (timer_is_set(&office->parting_timer))
+        stop(office);
+}
+
+/* The workers end too, and have last words. */
+static void on_keeper_gone(struct channel *channel)
+{
+    struct office *office = CONTAINER_OF(channel, struct office, keeper);
+    timer_set(&office->parting_timer, office->loop, list_is_empty(&office->peers) ? 0 : PARTING_MS,
+              on_parting_due);
+}
+
+struct office *office_open(const struct office_order *order, struct loop *loop, struct error *error)
+{
+    struct office *office = NEW(struct office);
+    *office = (struct office){
+        .order = *order,
+        .loop = loop,
+        .keeper = {.on_message = on_message, .on_closed = on_keeper_gone},
+        .error = error,
+        .store = order->store,
+        .opened_at = loop_now(loop),
+    };
+    struct list *lists[] = {&office->favours,    &office->peers,     &office->notes,
+                            &office->barriers,   &office->followers, &office->due_accounts,
+                            &office->subscribers};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        list_init(lists[i]);
+    if (channel_open(&office->keeper, loop, order->channel))
+        return office;
+    error_from_errno(error, "the admin process is started by `lockgate serve`");
+    store_close(&office->store);
+    free(office);
+    return NULL;
+}
+
+bool office_close(struct office *office)
+{
+    office->is_stopping = true;
+    if (office->has_modules)
+        office->order.close_modules(office->order.owner);
+    descriptor_close(&office->order.listener);
+    peers_close(office);
+    notes_close(office);
+    chores_stop(office);
+    store_close(&office->store);
+
+    channel_close(&office->keeper);
+    timer_release(&office->parting_timer);
+    table_release(&office->accounts);
+    table_release(&office->holds);
+    briefing_release(&office->briefing);
+    bool has_failed = office->has_failed;
+    free(office);
+    return !has_failed;
+}
+
+bool office_run(const struct office_order *order, struct error *error)
+{
+    struct loop loop;
+    if (!loop_init(&loop, error))
+        return false;
+    struct office *office = office_open(order, &loop, error);
+    if (office)
+        loop_run(&loop);
+    bool has_succeeded = office && office_close(office);
+    streams_abandon(&loop);
+    loop_close(&loop);
+    return has_succeeded;
+}

@@ -3,6 +3,7 @@
 
 enum {
     BYTE_NUMBER = BYTE_DIGIT | BYTE_DASH | BYTE_SPACE,
+    SEARCH_WINDOW = 256,
     SSN_DIGITS = 9,
     MIN_CARD_DIGITS = 13,
     MAX_CARD_DIGITS = 19,
@@ -19,7 +20,7 @@ static bool is_wide_letter(struct slice text, size_t at)
 
 static size_t mailbox_start(struct slice text, size_t from, size_t end)
 {
-    const unsigned signs = BYTE_DOT | BYTE_DASH | BYTE_PLUS | BYTE_MAILBOX_SIGN;
+    const unsigned signs = BYTE_DOT | BYTE_DASH | BYTE_PLUS | BYTE_APOSTROPHE;
     size_t start = end;
     while (start > from) {
         if (byte_is(text, start - 1, BYTE_ALPHANUMERIC | BYTE_UNDERSCORE | signs))
@@ -68,11 +69,28 @@ static bool only_resembles_email(struct slice text, size_t start, size_t sign, s
             slice_starts_with(slice_skip(text, sign + 2), S("x.")));
 }
 
+/* The next @, or %40 as in a URL. In windows, or where one is common and the other absent, each
+ * search would run to the end of the text. */
+static size_t find_at_sign(struct slice text, size_t from)
+{
+    for (; from < text.size; from += SEARCH_WINDOW) {
+        struct slice window = slice_take(text, from + SEARCH_WINDOW);
+        struct slice before = slice_take(text, byte_find(window, from, '@'));
+        for (size_t at = from; (at = byte_find(before, at, '%')) < before.size; at++) {
+            if (byte_at(text, at + 1) == '4' && byte_at(text, at + 2) == '0')
+                return at;
+        }
+        if (before.size < window.size)
+            return before.size;
+    }
+    return text.size;
+}
+
 struct slice find_email(const struct passage *passage, size_t from)
 {
     struct slice text = passage->text;
-    for (size_t sign = from; (sign = byte_find(text, sign, '@')) < text.size; sign++) {
-        size_t end = domain_end(text, sign + 1);
+    for (size_t sign = from; (sign = find_at_sign(text, sign)) < text.size; sign++) {
+        size_t end = domain_end(text, sign + (text.data[sign] == '@' ? 1 : 3));
         size_t start = end ? mailbox_start(text, from, sign) : sign;
         if (start < sign && !only_resembles_email(text, start, sign, end))
             return slice_make(text.data + start, end - start);
@@ -89,6 +107,16 @@ static bool stands_alone(struct slice text, size_t start, size_t end)
            !(byte_at(text, end) == '.' && byte_is(text, end + 1, BYTE_DIGIT));
 }
 
+/* How many bytes from `at` on end an escape such as %20 or \u0022, whose digits are no number's. */
+static size_t escape_tail_size(struct slice text, size_t at)
+{
+    size_t start = at;
+    while (at - start < 4 &&
+           (byte_is(text, start - 1, BYTE_HEX) || byte_at(text, start - 1) == 'u'))
+        start--;
+    return MAX(start + escape_rest_size(text, start), at) - at;
+}
+
 /* Given a group of digits, returns the size of the number that begins with it, or 0. */
 typedef size_t number_reader(const struct passage *passage, size_t start, size_t group_size);
 
@@ -97,11 +125,8 @@ static inline struct slice find_number(const struct passage *passage, size_t at,
 {
     struct slice text = passage->text;
     while ((at = run_find(text, at, BYTE_NUMBER, min_size)) < text.size) {
-        /* The digits of an escape, as in %20 or \u0022, are not the number's. */
-        size_t group = run_size(text, at, BYTE_DIGIT, SIZE_MAX), skipped = 0;
-        for (size_t back = 0; group && back <= 4 && !skipped; back++)
-            skipped = MAX(escape_rest_size(text, at - back), back) - back;
-        for (at += skipped; byte_is(text, at, BYTE_NUMBER); at += group) {
+        at += escape_tail_size(text, at);
+        for (size_t group; byte_is(text, at, BYTE_NUMBER); at += group) {
             at += run_size(text, at, BYTE_DASH | BYTE_SPACE, SIZE_MAX);
             group = run_size(text, at, BYTE_DIGIT, SIZE_MAX);
             size_t size = read(passage, at, group);
@@ -123,6 +148,8 @@ static bool ssn_can_be_issued(const char *area, size_t gap)
 static size_t read_ssn(const struct passage *passage, size_t start, size_t group_size)
 {
     struct slice text = passage->text;
+    if (group_size != 3 && group_size != SSN_DIGITS)
+        return 0;
     char separator = byte_at(text, start + 3);
     bool is_grouped = group_size == 3 && byte_at(text, start + 6) == separator &&
                       byte_is(text, start + 3, BYTE_DASH | BYTE_SPACE) &&

@@ -146,16 +146,35 @@ struct slice find_anthropic_key(const struct passage *passage, size_t from)
     return find_sk_key(passage->text, from, is_anthropic_key);
 }
 
-/* Where the next "bearer" ends, in any case; or 0. Four bytes are compared at once. */
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+/* Zero in each of the eight bytes that is the letter, in either case. */
+static uint64_t letter_differences(const char *bytes, char letter)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return (word | 0x20 * EACH_BYTE) ^ letter * EACH_BYTE;
+}
+
+/* Whether "b?ar" begins at any of eight places. */
+static bool may_begin_bearer(const char *bytes)
+{
+    uint64_t differences = letter_differences(bytes, 'b') | letter_differences(bytes + 2, 'a') |
+                           letter_differences(bytes + 3, 'r');
+    return (differences - EACH_BYTE) & ~differences & 0x80 * EACH_BYTE;
+}
+
+/* Where the next "bearer" ends, in any case; or 0. */
 static size_t find_bearer(struct slice text, size_t from)
 {
-    uint32_t wanted, word;
-    memcpy(&wanted, "bear", sizeof wanted);
-    for (size_t at = from; at + 6 <= text.size; at++) {
-        memcpy(&word, text.data + at, sizeof word);
-        if ((word | 0x20202020) == wanted &&
-            slice_equals_caseless(slice_make(text.data + at + 4, 2), S("er")))
-            return at + 6;
+    const struct slice word = S("bearer");
+    for (size_t block = from; block < text.size; block += 8) {
+        if (block + 8 + word.size <= text.size && !may_begin_bearer(text.data + block))
+            continue;
+        for (size_t at = block; at < block + 8; at++) {
+            if (slice_equals_caseless(slice_take(slice_skip(text, at), word.size), word))
+                return at + word.size;
+        }
     }
     return 0;
 }

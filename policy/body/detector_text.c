@@ -18,8 +18,7 @@ const uint16_t byte_classes[256] = {
     [' '] = BYTE_SPACE,
     ['~'] = BYTE_TOKEN_SIGN,
     ['='] = BYTE_TOKEN_SIGN,
-    ['%'] = BYTE_MAILBOX_SIGN,
-    ['\''] = BYTE_MAILBOX_SIGN,
+    ['\''] = BYTE_APOSTROPHE,
 };
 
 /* Reads each window from its end, so that most of ordinary text is never looked at. */

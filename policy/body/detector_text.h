@@ -15,8 +15,8 @@ enum byte_class {
     BYTE_DOT = 1 << 7,
     BYTE_SPACE = 1 << 8,
     BYTE_HEX = 1 << 9,
-    BYTE_TOKEN_SIGN = 1 << 10,   /* ~ = */
-    BYTE_MAILBOX_SIGN = 1 << 11, /* % ' */
+    BYTE_TOKEN_SIGN = 1 << 10, /* ~ = */
+    BYTE_APOSTROPHE = 1 << 11,
 
     BYTE_LETTER = BYTE_UPPER | BYTE_LOWER,
     BYTE_ALPHANUMERIC = BYTE_LETTER | BYTE_DIGIT,

@@ -28,6 +28,7 @@ endfunction()
 
 benchmark(rules load)
 benchmark(events store)
+benchmark(sanitizers rules)
 
 # End-to-end tests need root. They spend much of their time waiting, so two run on each core.
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)

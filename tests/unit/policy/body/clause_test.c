@@ -33,6 +33,8 @@ TEST(each_path_and_operator_decides)
         {"$ cidr_match '10.0.0.0/8'", "'10.1.2.3'", "'11.0.0.0'"},
         {"$ cidr_match '10.0.0.0/8'", "'::ffff:10.1.2.3'", "'10.1.2.3.example.test'"},
         {"$ cidr_match 'fd00::/8'", "'FD12::1'", "'fe00::1'"},
+        {"$ detects 'email'", "{'a':['a@b.test']}", "'123-45-6789'"},
+        {"$.a detects ['email','ssn_us']", "{'a':{'123-45-6789':1}}", "{'b':'a@b.test'}"},
     };
     SCOPED(fixture_release) struct fixture fixture = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -70,6 +72,8 @@ TEST(a_bad_clause_names_its_part)
         {"$ contains 5", CLAUSE_VALUE, "a string"},
         {"$ any_regex '('", CLAUSE_VALUE, "never closed"},
         {"$ cidr_match '10.0.0.0/33'", CLAUSE_VALUE, "a range"},
+        {"$ detects ['email','phone']", CLAUSE_VALUE, "one or more of aws_access_key"},
+        {"$ detects []", CLAUSE_VALUE, "one or more of aws_access_key"},
     };
     SCOPED(fixture_release) struct fixture fixture = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -1,3 +1,6 @@
+#include <pthread.h>
+
+#include "policy/base/buffer.h"
 #include "tests/unit/policy/body/fixture.h"
 
 static void expect_match(struct fixture *fixture, const char *source, struct slice text,
@@ -135,6 +138,76 @@ TEST(ordinary_patterns_do_not_run_out)
     expect_match(&fixture, "^(?:[A-Za-z0-9+/]{4})*$", word, MATCH_YES);
 }
 
+/* Each match, and a comma behind it. */
+static struct slice scan_all(const struct pattern *pattern, const char *text, struct buffer *result)
+{
+    struct pattern_scan scan = {pattern, slice_of(text), &(struct pattern_budget){0}};
+    buffer_clear(result);
+    for (struct slice found; pattern_scan_next(&scan, &found) == MATCH_YES;)
+        buffer_format(result, "%.*s,", SLICE_FORMAT(found));
+    return buffer_view(result);
+}
+
+TEST(matches_end_where_they_do_in_re2)
+{
+    static const char *const cases[][3] = {
+        {"\\d+", "a12 345", "12,345,"},
+        {"<.*>", "<a><b>", "<a><b>,"},
+        {"<.*?>", "<a><b>", "<a>,<b>,"},
+        {"(?U)<.*>", "<a><b>", "<a>,<b>,"},
+        {"(?U:a+)b+?c+", "aabcc", "aabcc,"},
+        {"(?U)a+?(?-U)b+", "aabb", "aabb,"},
+        {"(ab){1,2}?|c{1,2}", "ababccc", "ab,ab,cc,c,"},
+        {"a|ab", "ab", "a,"},
+        {"^a|\\bb", "aab b", "a,b,"},
+        {"x*", "axxbx", "xx,x,"},
+    };
+    SCOPED(fixture_release) struct fixture fixture = {0};
+    SCOPED(buffer_release) struct buffer result = {0};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const struct pattern *pattern =
+            pattern_compile(&fixture.patterns, slice_of(cases[i][0]), &fixture.error);
+        assert_slice_equal(scan_all(pattern, cases[i][1], &result), cases[i][2]);
+    }
+}
+
+TEST(a_source_is_compiled_once)
+{
+    SCOPED(fixture_release) struct fixture fixture = {0};
+    char source[] = "a+";
+    const struct pattern *first =
+        pattern_compile(&fixture.patterns, slice_of(source), &fixture.error);
+    source[0] = 'b';
+    assert_ptr_not_equal(pattern_compile(&fixture.patterns, slice_of(source), &fixture.error),
+                         first);
+    assert_ptr_equal(pattern_compile(&fixture.patterns, S("a+"), &fixture.error), first);
+}
+
+/* NULL if any result is wrong. */
+static void *scan_often(void *pattern)
+{
+    SCOPED(buffer_release) struct buffer result = {0};
+    for (int i = 0; i < 5000; i++) {
+        if (!slice_equals(scan_all(pattern, "a1 b22 c333", &result), S("1,22,333,")))
+            return NULL;
+    }
+    return pattern;
+}
+
+TEST(threads_share_a_pattern)
+{
+    SCOPED(fixture_release) struct fixture fixture = {0};
+    const struct pattern *pattern = pattern_compile(&fixture.patterns, S("\\d+"), &fixture.error);
+    pthread_t threads[4];
+    void *results[COUNT_OF(threads)];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, scan_often, (void *)pattern), 0);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        assert_int_equal(pthread_join(threads[i], &results[i]), 0);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        assert_non_null(results[i]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +215,9 @@ int main(void)
         cmocka_unit_test(what_re2_lacks_is_a_load_error),
         cmocka_unit_test(running_out_is_never_no_match),
         cmocka_unit_test(ordinary_patterns_do_not_run_out),
+        cmocka_unit_test(matches_end_where_they_do_in_re2),
+        cmocka_unit_test(a_source_is_compiled_once),
+        cmocka_unit_test(threads_share_a_pattern),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,23 +19,10 @@ void json_release(yyjson_mut_doc **document)
     *document = NULL;
 }
 
-static void append_as_utf8(struct buffer *output, struct slice text)
-{
-    while (text.size) {
-        size_t valid = utf8_valid_size(text);
-        buffer_append(output, slice_take(text, valid));
-        buffer_append(output, valid < text.size ? S("\xef\xbf\xbd") : S(""));
-        text = slice_skip(text, valid + 1);
-    }
-}
-
 yyjson_mut_val *json_string(yyjson_mut_doc *document, struct slice text)
 {
     SCOPED(buffer_release) struct buffer mended = {0};
-    if (!utf8_is_valid(text)) {
-        append_as_utf8(&mended, text);
-        text = buffer_view(&mended);
-    }
+    text = utf8_mend(text, UTF8_REPLACEMENT, &mended);
     return memory_require(yyjson_mut_strncpy(document, text.size ? text.data : "", text.size));
 }
 

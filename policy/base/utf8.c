@@ -23,3 +23,17 @@ size_t utf8_valid_size(struct slice text)
     } while (rest.size && utf8_next(&rest, &character));
     return text.size - rest.size;
 }
+
+struct slice utf8_mend(struct slice text, struct slice replacement, struct buffer *mended)
+{
+    if (utf8_is_valid(text))
+        return text;
+    buffer_clear(mended);
+    while (text.size) {
+        size_t valid = utf8_valid_size(text);
+        buffer_append(mended, slice_take(text, valid));
+        buffer_append(mended, valid < text.size ? replacement : S(""));
+        text = slice_skip(text, valid + 1);
+    }
+    return buffer_view(mended);
+}

@@ -1,7 +1,7 @@
 /* Reading UTF-8 one character at a time. */
 #pragma once
 
-#include "policy/base/slice.h"
+#include "policy/base/buffer.h"
 
 /* Takes one character off `*text`. False, with nothing taken, if a valid one is not there. */
 MUST_USE bool utf8_next(struct slice *text, uint32_t *character);
@@ -13,3 +13,9 @@ static inline bool utf8_is_valid(struct slice text)
 {
     return utf8_valid_size(text) == text.size;
 }
+
+#define UTF8_REPLACEMENT S("\xef\xbf\xbd")
+
+/* The text itself if it is valid. Otherwise a copy, which replaces the contents of `mended`, with
+ * `replacement` for each stray byte. */
+struct slice utf8_mend(struct slice text, struct slice replacement, struct buffer *mended);

@@ -286,20 +286,6 @@ static enum match match_of(int status)
     return status >= 0 ? MATCH_YES : MATCH_OVER_BUDGET;
 }
 
-static struct slice replace_invalid_bytes(struct slice text, struct buffer *result)
-{
-    while (text.size) {
-        struct slice rest = text;
-        uint32_t character;
-        while (utf8_next(&rest, &character))
-            continue;
-        buffer_append(result, slice_take(text, text.size - rest.size));
-        buffer_append(result, rest.size ? S("\xef\xbf\xbd") : S(""));
-        text = slice_skip(rest, 1);
-    }
-    return buffer_view(result);
-}
-
 enum match pattern_match(const struct pattern *pattern, struct slice text,
                          struct pattern_budget *budget)
 {
@@ -308,7 +294,7 @@ enum match pattern_match(const struct pattern *pattern, struct slice text,
     struct attempt attempt = {pattern->code, pattern->stretch_count, text, .budget = budget};
     int status = run(&attempt);
     if (status <= PCRE2_ERROR_UTF8_ERR1 && status >= PCRE2_ERROR_UTF8_ERR21) {
-        attempt.text = replace_invalid_bytes(text, &repaired);
+        attempt.text = utf8_mend(text, UTF8_REPLACEMENT, &repaired);
         status = run(&attempt);
     }
     return match_of(status);

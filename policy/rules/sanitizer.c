@@ -98,25 +98,12 @@ static void source_advance(struct source *source, struct cleaning *cleaning)
     source->end = source->start + found.size;
 }
 
-/* Patterns need UTF-8. Each stray byte becomes one that is valid, so that positions stay. */
-static struct slice mend(struct slice text, struct buffer *mended)
-{
-    if (utf8_is_valid(text))
-        return text;
-    buffer_clear(mended);
-    while (text.size) {
-        size_t valid = utf8_valid_size(text);
-        buffer_append(mended, slice_take(text, valid));
-        buffer_append(mended, valid < text.size ? S("\x1a") : S(""));
-        text = slice_skip(text, valid + 1);
-    }
-    return buffer_view(mended);
-}
-
 static void cleaning_begin(struct cleaning *cleaning, struct passage passage)
 {
-    struct slice readable =
-        cleaning->sanitizer->custom_count ? mend(passage.text, &cleaning->mended) : S("");
+    /* Patterns need UTF-8. Each stray byte becomes one that is valid, so that positions stay. */
+    struct slice readable = cleaning->sanitizer->custom_count
+                                ? utf8_mend(passage.text, S("\x1a"), &cleaning->mended)
+                                : S("");
     cleaning->passage = passage;
     cleaning->budget->bytes_earned += GROWTH_PER_BYTE * passage.text.size;
     buffer_clear(&cleaning->output);

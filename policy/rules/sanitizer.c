@@ -220,8 +220,10 @@ static void make_keys_distinct(yyjson_mut_val *object, struct arena *arena)
     {
         struct slice name = string_of(key);
         uint64_t *number = table_get(&uses, name);
-        while (number && table_get(&uses, name))
-            name = ARENA_CONCAT(arena, string_of(key), S("#"), text_decimal(arena, ++*number + 1));
+        while (number && table_get(&uses, name)) {
+            ++*number;
+            name = ARENA_CONCAT(arena, string_of(key), S("#"), text_decimal(arena, *number + 1));
+        }
         table_put(&uses, name, ARENA_NEW(arena, uint64_t, 1));
         string_set(key, name);
     }

@@ -60,12 +60,12 @@ static double cpu_seconds(void)
 }
 
 /* In MB/s, of the best run; 0 if it fails. */
-static double measure(struct slice unit, size_t size)
+static double measure(const char *unit, size_t size)
 {
     SCOPED(buffer_release) struct buffer text = {0};
-    for (uint64_t i = 0, seed = 1; buffer_size(&text) < size; i++) {
+    for (uint64_t i = 0, seed = 1; buffer_size(&text) < size; i = unit[i + 1] ? i + 1 : 0) {
         seed = seed * 6364136223846793005U + 1442695040888963407U;
-        append_symbol(&text, unit.data[i % unit.size], seed >> 33);
+        append_symbol(&text, unit[i], seed >> 33);
     }
     const struct sanitizer all = {(1 << DETECTOR_COUNT) - 1};
     double best = 0;
@@ -85,7 +85,7 @@ int main(void)
 {
     printf("%-26s %12s %12s\n", "MB/s of CPU time", "1 MiB", "16 MiB");
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        struct slice unit = slice_of(texts[i].unit);
+        const char *unit = texts[i].unit;
         printf("%-26s %12.0f %12.0f\n", texts[i].name, measure(unit, MIB), measure(unit, 16 * MIB));
     }
     return 0;

@@ -141,7 +141,7 @@ TEST(ordinary_text_is_left_alone)
 {
     static const char *const texts[] = {
         "",
-        "commit " COMMIT,
+        COMMIT,
         "52908400098527886E0F7030069857D2E4169eeF aAbBcCdDeEfF0a1B2c3D4e5F6aA7bB8cC9dDeEfF",
         "AbstractSingletonProxyFactoryBeanHandler getHTTPResponseCodeFromURLConnectionImpl",
         "/Users/Bob/Library/Caches/Google/Chrome1 src/UI/Form/Tab/Nav/Bar/Item/View/Row/Id",

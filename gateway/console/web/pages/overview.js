@@ -50,7 +50,7 @@ function tilesOf(agents, since, agent) {
   return [
     tile("Requests", count(total(agents, "requests")), `From ${plural(agents.length, "agent")}`,
       linkTo("events", { agent, since, kind: "request" })),
-    tile("Refusals", count(total(agents, "refusals")), "Of requests and tool calls",
+    tile("Refusals", count(total(agents, "refusals")), "Requests and calls",
       linkTo("events", { agent, since, refused: true })),
     tile("Spend", money(total(agents, "spend_cents")), `By ${plural(spenders, "agent")}`,
       linkTo("sessions")),

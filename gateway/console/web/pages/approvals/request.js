@@ -84,7 +84,8 @@ export function requestView(view, showWhole) {
       ["Held because", view.reason],
     ]),
     view.calls.map(callSection),
-    view.fields.length > 0 && section("Fields that the grant checks", namedValues(view.fields)),
+    view.fields.length > 0 && !view.body.entries.some((entry) => entry.checked) &&
+      section("Fields that the grant checks", namedValues(view.fields)),
     section("Canonical request", codeBlock(view.request.join("\n"), "Canonical request")),
     bodySection(view.body),
     section("An approval is bound to", facts([

@@ -37,7 +37,7 @@ export function filterBar(filters, onChange) {
   const search = input(filters.text, (text) => {
     clearTimeout(typing);
     typing = setTimeout(() => setter("text")(text.trim()), TYPING_PAUSE_MS);
-  }, { "type": "search", "aria-label": "Search", "placeholder": "Search hosts, paths, tools…" });
+  }, { "type": "search", "aria-label": "Search", "placeholder": "Host, path, tool…" });
 
   const chips = h("div", "chips");
   function drawChips() {

@@ -1,43 +1,45 @@
 #include "gateway/feed/event_summary.h"
 
-#include <sodium.h>
+#include <endian.h>
+
+#include "policy/base/cursor.h"
 
 enum {
     REFUSED_SHIFT = 16,
     BITS_A_VALUE = 4,
 };
 
-struct bits {
-    unsigned at[BITS_A_VALUE];
-};
-
-/* The key is no secret: whoever finds collisions only makes a search read more. */
-static struct bits bits_of(const struct event_summary *summary, size_t facet, struct slice value)
+static uint64_t mix(uint64_t hash, uint64_t word)
 {
-    const unsigned char key[crypto_shorthash_KEYBYTES] = {(unsigned char)facet};
-    unsigned char hash[crypto_shorthash_BYTES];
-    crypto_shorthash(hash, (const unsigned char *)value.data, value.size, key);
-    struct bits bits;
-    for (size_t i = 0; i < BITS_A_VALUE; i++)
-        bits.at[i] = (unsigned)(hash[2 * i] << 8 | hash[2 * i + 1]) % (8 * sizeof summary->sieve);
-    return bits;
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
 }
 
-static void sieve_add(struct event_summary *summary, size_t facet, struct slice value,
-                      struct slice previous)
+/* Stored, so it never changes. It need only be quick: a collision makes a search read more. */
+static uint64_t hash_of(size_t facet, struct slice value)
 {
-    if (value.size == 0 || slice_equals(value, previous))
+    uint64_t hash = mix(facet << 32, value.size), word;
+    for (; value.size >= sizeof word; value = slice_skip(value, sizeof word)) {
+        memcpy(&word, value.data, sizeof word);
+        hash = mix(hash, le64toh(word));
+    }
+    return mix(mix(hash, cursor_number(&(struct cursor){value}, value.size)), 0);
+}
+
+static void sieve_add(struct event_summary *summary, size_t facet, struct slice value)
+{
+    if (value.size == 0)
         return;
-    struct bits bits = bits_of(summary, facet, value);
-    for (size_t i = 0; i < BITS_A_VALUE; i++)
-        summary->sieve[bits.at[i] / 8] |= 1U << bits.at[i] % 8;
+    uint64_t hash = hash_of(facet, value);
+    for (size_t i = 0; i < BITS_A_VALUE; i++, hash >>= 16)
+        summary->sieve[hash / 8 % sizeof summary->sieve] |= 1U << hash % 8;
 }
 
 static bool sieve_admits(const struct event_summary *summary, size_t facet, struct slice value)
 {
-    struct bits bits = bits_of(summary, facet, value);
-    for (size_t i = 0; i < BITS_A_VALUE; i++) {
-        if (!(summary->sieve[bits.at[i] / 8] >> bits.at[i] % 8 & 1))
+    uint64_t hash = hash_of(facet, value);
+    for (size_t i = 0; i < BITS_A_VALUE; i++, hash >>= 16) {
+        if (!(summary->sieve[hash / 8 % sizeof summary->sieve] >> hash % 8 & 1))
             return false;
     }
     return true;
@@ -50,15 +52,13 @@ static void widen(struct event_summary *summary, uint64_t count, int64_t from_ms
     summary->count += count;
 }
 
-void event_summary_add(struct event_summary *summary, const struct event *event,
-                       const struct event *previous)
+void event_summary_add(struct event_summary *summary, const struct event *event)
 {
     widen(summary, 1, event->record.time_ms, event->record.time_ms);
     summary->kinds |= (1U | (unsigned)event_is_refusal(event) << REFUSED_SHIFT) << event->kind;
     for (size_t i = 0; i < EVENT_FACET_COUNT; i++)
-        sieve_add(summary, i, event_facet(event, i), previous ? event_facet(previous, i) : S(""));
-    sieve_add(summary, FACET_VERDICT, event_outcome(event),
-              previous ? event_outcome(previous) : S(""));
+        sieve_add(summary, i, event_facet(event, i));
+    sieve_add(summary, FACET_VERDICT, event_outcome(event));
 }
 
 void event_summary_merge(struct event_summary *summary, const struct event_summary *other)

@@ -11,9 +11,7 @@ struct event_summary {
     uint8_t sieve[512]; /* a Bloom filter of the facets */
 };
 
-/* `previous` is the event that was last added, or NULL. What the two share costs nothing. */
-void event_summary_add(struct event_summary *summary, const struct event *event,
-                       const struct event *previous);
+void event_summary_add(struct event_summary *summary, const struct event *event);
 void event_summary_merge(struct event_summary *summary, const struct event_summary *other);
 
 /* False only if none of the events matches. */

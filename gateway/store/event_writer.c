@@ -174,21 +174,19 @@ static struct block *block_with_room(struct store *store)
 
 static bool enqueue(struct store *store, struct slice encoded, enum event_kind last_kind)
 {
-    struct event events[2];
     struct cursor cursor = {encoded};
     int64_t now_ms = store->clock();
-    for (size_t i = 0; cursor.rest.size; i++) {
-        struct event *event = &events[i % 2];
+    while (cursor.rest.size) {
+        struct event event;
         struct slice start = cursor.rest;
         struct slice bytes = cursor_sized(&cursor);
-        if (bytes.size > EVENTS_MAX_BATCH_SIZE || !event_decode(bytes, event) ||
-            event->kind > last_kind)
+        if (bytes.size > EVENTS_MAX_BATCH_SIZE || !event_decode(bytes, &event) ||
+            event.kind > last_kind)
             return false;
         struct block *block = block_with_room(store);
-        event_summary_add(&block->summary, event,
-                          i && block->summary.count ? &events[(i - 1) % 2] : NULL);
+        event_summary_add(&block->summary, &event);
         buffer_append(&block->events, slice_take(start, start.size - cursor.rest.size));
-        tallies_add(&store->tallies, event, now_ms);
+        tallies_add(&store->tallies, &event, now_ms);
     }
     return true;
 }

@@ -108,8 +108,8 @@ TEST(text_is_found_wherever_it_lies)
 TEST(a_summary_rules_out_what_it_lacks)
 {
     struct event_summary summary = {0};
-    event_summary_add(&summary, &(struct event){.record.time_ms = 5}, NULL);
-    event_summary_add(&summary, &call, NULL);
+    event_summary_add(&summary, &(struct event){.record.time_ms = 5});
+    event_summary_add(&summary, &call);
     const struct event_filter lacking[] = {
         {.agent = S("other")},
         {.session = S("builder")},

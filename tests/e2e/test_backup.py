@@ -17,10 +17,11 @@ PASSPHRASE = "correct horse battery"
 
 
 def contents(folder):
-    """All but the log, which records the backup and the restore."""
+    """All but the log, which records the backup and the restore, and the store's own files."""
     return {str(path.relative_to(folder)): (path.stat().st_mode, path.is_dir() or path.read_bytes())
             for path in folder.rglob("*")
-            if path.parent.name != "audit" and path.suffix not in (".sock", ".lock")}
+            if path.parent.name not in ("audit", "store")
+            and path.suffix not in (".sock", ".lock")}
 
 
 @pytest.fixture

@@ -11,19 +11,24 @@
 #define OTHER_TOKEN "fedcba9876543210fedcba9876543210"
 #define STANDING S("standing-builder")
 
-static void tamper(const char *script)
+static void run_script(const char *name, const char *script)
 {
     sqlite3 *database;
     store_close(&store);
-    assert_int_equal(sqlite3_open(scratch_path("store/state.db"), &database), SQLITE_OK);
+    assert_int_equal(sqlite3_open(scratch_path(name), &database), SQLITE_OK);
     assert_int_equal(sqlite3_exec(database, script, NULL, NULL, NULL), SQLITE_OK);
     sqlite3_close(database);
 }
 
-TEST(files_are_private_whatever_the_umask)
+static void move_store_aside(void)
 {
     store_close(&store);
     assert_int_equal(rename(scratch_path("store"), scratch_path("aside")), 0);
+}
+
+TEST(files_are_private_whatever_the_umask)
+{
+    move_store_aside();
     mode_t before = umask(0);
     rig_reopen();
     umask(before);
@@ -38,7 +43,7 @@ TEST(files_are_private_whatever_the_umask)
 
 TEST(newer_and_damaged_stores_are_refused)
 {
-    tamper("INSERT INTO migrations VALUES (99)");
+    run_script("store/state.db", "INSERT INTO migrations VALUES (99)");
     assert_null(store_open(folder, (struct store_options){0}, &error));
     assert_slice_contains(slice_of(error.text), "newer Lockgate: its schema is version 99");
     scratch_write("store/state.db", S("this is no database, though it is long enough for one"));
@@ -53,8 +58,7 @@ static bool add_a_rule(UNUSED int index)
 
 TEST(many_may_be_the_first_to_use_it)
 {
-    store_close(&store);
-    assert_int_equal(rename(scratch_path("store"), scratch_path("aside")), 0);
+    move_store_aside();
     assert_int_equal(rig_race(6, add_a_rule), 6);
     assert_slice_equal(rig_story(EVENT_CHANGE), "rule rule rule rule rule rule");
 }
@@ -313,6 +317,54 @@ TEST(a_notice_goes_to_one)
     assert_int_equal(rig_race(4, claim_notice), 1);
 }
 
+static void open_format_1(void)
+{
+    move_store_aside();
+    assert_int_equal(mkdir(scratch_path("store"), 0700), 0);
+    run_script("store/state.db",
+               scratch_read(UNIT_FOLDER "/gateway/store/format_1/state.sql").data);
+    run_script("store/events.db",
+               scratch_read(UNIT_FOLDER "/gateway/store/format_1/events.sql").data);
+    rig_reopen();
+}
+
+TEST(format_1_keeps_its_rules_users_and_sessions)
+{
+    open_format_1();
+    assert_slice_equal(all_rules(),
+                       "[{\"id\":1000001,\"verdict\":\"deny\",\"tool_name_glob\":\"shell.*\"}]");
+    struct slice token = S("lgu_d345283bb5be03c2d679f522633014994fcd472606b69dedb58e8460547afb3b");
+    assert_int_equal(owner_of(token).role, ROLE_APPROVER);
+    struct session session = rig_session(S("s-fc4fb4b8c96d"));
+    assert_true(session.kind == SESSION_OPENED && session.restraint == RESTRAINT_APPROVAL);
+    assert_true(session.spend == 25000000 && session.output_tokens == 30 && session.spared[0] == 1);
+    assert_int_equal(charge(1, 5), 0);
+    assert_false(claim_notice(0));
+}
+
+TEST(format_1_keeps_its_approvals_and_events)
+{
+    open_format_1();
+    struct event_filter filter = {.tool = S("crm.export"), .rule = S("7"), .only_refused = true};
+    struct event_page page = rig_read((struct event_query){filter});
+    assert_true(page.count == 1 && page.items[0].event.cost == 25000000);
+    assert_slice_equal(rig_story(EVENT_APPROVAL), "asked approved spent asked asked");
+
+    struct petition retry = {.session = S("standing-tap1"),
+                             .policy_version = S("9f2c51d07be3a648"),
+                             .action_hash = digest_of(S("{\"seats\":3,\"note\":\"third\"}"))};
+    struct approval approval;
+    assert_ok(approvals_detach_all(store, S("serve"), &error));
+    assert_ok(approval_ask(store, &retry, (struct approval_terms){S("serve"), MINUTE}, &arena,
+                           &approval, &error));
+    assert_slice_equal(approval.id, "02f7887045d9");
+    SCOPED(json_release) yyjson_mut_doc *document = json_create();
+    yyjson_mut_val *view;
+    assert_ok(approval_view(store, approval.id, VIEW_BRIEF, document, &view, &error));
+    assert_slice_contains(json_write(view, 0, &arena), "\"if-match: 7\"");
+    assert_slice_contains(json_write(view, 0, &arena), "\"previous\":\"\\\"first");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -329,6 +381,8 @@ int main(void)
         STORE_TEST(restraints_only_tighten_until_released_or_ended),
         STORE_TEST(the_session_of_a_run_ends_with_its_keeper),
         STORE_TEST(a_notice_goes_to_one),
+        STORE_TEST(format_1_keeps_its_rules_users_and_sessions),
+        STORE_TEST(format_1_keeps_its_approvals_and_events),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

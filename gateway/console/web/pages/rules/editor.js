@@ -58,7 +58,7 @@ function trialCard(draft, rules, ruleForm) {
     fill(result, trialResult(after, isThis ? "This rule" : undefined),
       isEditable && h("p", "actions", muted("With the rules as saved:"),
         verdictBadge(before.verdict)),
-      !isThis && notice("warn", draft.sequence.steps.length ?
+      !isThis && notice("warn", draft.isSequence ?
         "A dry run judges one call, and cannot complete a sequence." :
         "This rule does not decide this call."));
   }
@@ -109,8 +109,7 @@ function editor(rule, rules) {
     leave();
   }
 
-  const fields = h("fieldset", { class: "rule-fields", disabled: !isEditable },
-    ...ruleFields(draft));
+  const fields = h("fieldset", { class: "rule-fields", disabled: !isEditable }, ruleFields(draft));
   const ruleForm = form("card rule-form", save, fields, formError(),
     isEditable && h("footer", "spread",
       h("div", {}, rule.id && button("Delete", () => askToDelete(rule, leave), { look: "wary" })),

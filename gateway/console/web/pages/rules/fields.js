@@ -2,10 +2,10 @@
  * cannot show, such as a line end in a pattern, survives. The gateway alone judges a draft. */
 import { fill, h } from "../../lib/dom.js";
 import { checkbox, field, group, input, row, select, textArea } from "../../parts/form.js";
-import { button, iconButton } from "../../parts/widgets.js";
+import { button, iconButton, segments } from "../../parts/widgets.js";
 import { OPERATORS, kindOf, numberOf } from "./values.js";
 
-/** @import {Attributes, Child} from "../../lib/dom.js" */
+/** @import {Attributes} from "../../lib/dom.js" */
 /** @import {Clause, SequenceStep} from "../../lib/types.js" */
 /** @import {Draft} from "./draft.js" */
 
@@ -129,9 +129,9 @@ function egressFields({ egress }) {
 /** @param {Draft} draft */
 function sequenceFields({ sequence }) {
   return group("Sequence", "sequence",
-    "Steps that occur in this order in one session. With none, the rule judges single calls.",
+    "Steps that occur in this order in one session, with any other calls between them.",
     rows(sequence.steps, "step", () => ({ match: "" }), stepFields),
-    h("div", "fields with-steps",
+    row(
       field("Window in seconds", "sequence.window_seconds",
         numberInput(sequence, "window_seconds", { placeholder: "0" }), "0 means no limit."),
       field("Then", "sequence.then", select(["notify", "require_approval", "quarantine"],
@@ -167,8 +167,21 @@ function verdictFields(draft) {
   sanitizer);
 }
 
-/** @param {Draft} draft @returns {Child[]} */
+/** @param {Draft} draft */
 export function ruleFields(draft) {
-  return [identityFields, callFields, argumentFields, verdictFields, egressFields, sequenceFields]
+  const ofCall = [callFields, argumentFields, egressFields, verdictFields]
     .map((fields) => fields(draft));
+  const ofSequence = sequenceFields(draft);
+  function choose(/** @type {string} */ kind) {
+    draft.isSequence = kind === "sequence";
+    ofSequence.hidden = !draft.isSequence;
+    for (const fields of ofCall) fields.hidden = draft.isSequence;
+  }
+
+  const kind = draft.isSequence ? "sequence" : "call";
+  const identity = identityFields(draft);
+  identity.append(
+    segments("Kind", [["call", "One call"], ["sequence", "A sequence of calls"]], kind, choose));
+  choose(kind);
+  return [identity, ...ofCall, ofSequence];
 }

@@ -39,6 +39,7 @@ const KINDS = {
   regex: { ...TEXT, hint: "A pattern in RE2's syntax." },
   any_regex: { ...TEXT, hint: "A pattern for every string at or below the path." },
   in: { ...LIST, hint: 'Values with commas between: read, list, 7, "a, b".' },
+  detects: { ...LIST, hint: "Sanitizer presets with commas between: email, openai_key." },
   cidr_match: { ...TEXT, hint: "A range, such as 10.0.0.0/8." },
   gt: { ...SCALAR, hint: "A number." },
   lt: { ...SCALAR, hint: "A number." },

@@ -1,0 +1,97 @@
+#include "gateway/inspect/llm_call.h"
+
+struct slice call_name(struct slice space, struct slice name, struct arena *arena)
+{
+    /* OpenAI gives a deferred function a namespace of its own name. */
+    if (space.size == 0 || slice_equals(space, name))
+        return name;
+    struct slice joint = !slice_starts_with(space, S("mcp__")) ? S(".")
+                         : slice_ends_with(space, S("__"))     ? S("")
+                                                               : S("__");
+    return ARENA_CONCAT(arena, space, joint, name);
+}
+
+void call_take_arguments(struct llm *llm, struct model_call *call, struct draft *draft,
+                         yyjson_val *arguments)
+{
+    call->draft = draft;
+    call->value = arguments;
+    call->text = document_string(arguments);
+    if (!arguments || yyjson_is_str(arguments))
+        return;
+    if (call->form == FORM_FREE_TEXT || !yyjson_is_obj(arguments))
+        llm_fail(llm, "the arguments of a tool call are neither text nor an object");
+    call->form = FORM_VALUE;
+}
+
+static yyjson_doc *parse(struct slice text)
+{
+    struct error error;
+    return document_parse(text, &error);
+}
+
+static struct judgement judge_free_text(struct llm *llm, struct slice tool, struct slice text)
+{
+    struct arena *scratch = llm_scratch(llm);
+    struct slice wrapped =
+        ARENA_CONCAT(scratch, S("{\"input\":"), draft_quote(text, scratch), S("}"));
+    struct judgement judgement = judge_call_text(llm->inspection, tool, wrapped);
+    if (judgement.is_cleaned) {
+        SCOPED(document_release) yyjson_doc *cleaned = parse(judgement.cleaned);
+        judgement.cleaned = arena_copy(scratch, member_text(yyjson_doc_get_root(cleaned), "input"));
+    }
+    return judgement;
+}
+
+static struct judgement judge_as(struct llm *llm, const struct model_call *call, struct slice tool)
+{
+    if (call->form == FORM_VALUE)
+        return judge_call(llm->inspection, CALL_RESPONSE, tool, call->draft, call->value);
+    if (call->form == FORM_FREE_TEXT)
+        return judge_free_text(llm, tool, call->text);
+    return judge_call_text(llm->inspection, tool, call->text);
+}
+
+static bool is_json(struct slice text)
+{
+    SCOPED(document_release) yyjson_doc *document = parse(text);
+    return document != NULL;
+}
+
+struct judgement call_judge_broken(struct llm *llm, const struct model_call *call)
+{
+    struct slice tool = call_name(call->space, call->name, llm_scratch(llm));
+    if (!llm_is_enforcing(llm))
+        return judge_call(llm->inspection, CALL_RESPONSE, tool, call->draft, NULL);
+    return judge_broken_call(llm->inspection, tool, "its arguments are cut short or malformed");
+}
+
+struct judgement call_judge(struct llm *llm, const struct model_call *call)
+{
+    if (llm->fault)
+        return (struct judgement){0};
+    if (call->may_be_mended && call->form == FORM_JSON_TEXT && !is_json(call->text))
+        return call_judge_broken(llm, call);
+
+    struct slice tool = call_name(call->space, call->name, llm_scratch(llm));
+    struct judgement judgement = judge_as(llm, call, tool);
+    if (judgement.code || tool.size == call->name.size || table_get(&llm->namespaces, call->space))
+        return judgement;
+
+    /* A client that did not offer the namespace may go by the name alone. */
+    struct model_call bare = *call;
+    if (judgement.is_cleaned) {
+        bare.text = judgement.cleaned;
+        bare.form = call->form == FORM_VALUE ? FORM_JSON_TEXT : call->form;
+    }
+    struct judgement second = judge_as(llm, &bare, call->name);
+    return judgement_changes(&second) ? second : judgement;
+}
+
+void call_clean(const struct model_call *call, const struct judgement *judgement)
+{
+    if (judgement->is_cleaned && call->form == FORM_VALUE)
+        draft_replace(call->draft, call->value, judgement->cleaned);
+    else if (judgement->is_cleaned)
+        draft_replace_with_string(call->draft, call->value, judgement->cleaned);
+}

@@ -91,18 +91,17 @@ bool bulletin_publish(struct office *office, bool is_asked_for)
     return !office->is_bulletin_due;
 }
 
-static enum store_result restore_restraint(struct store *store, const struct roster_entry *entry,
-                                           struct error *error)
+/* The session that must be given the entry's restraint; empty if the store knows better. */
+static struct slice heir_of(const struct office *office, const struct roster_entry *entry,
+                            struct arena *arena)
 {
-    SCOPED(arena_release) struct arena arena = {0};
+    if (office->order.guest_session.size)
+        return office->order.is_guest_new ? office->order.guest_session : S("");
     struct session session;
     enum store_result result =
-        session_find(store, entry->standing.session, &arena, &session, error);
-    if (result != STORE_MISSING && (result != STORE_OK || session.opened_ms))
-        return result;
-    return session_restrain(store, ARENA_CONCAT(&arena, S(SESSION_STANDING_PREFIX), entry->agent),
-                            entry->standing.restraint, S("carried over from a store that was lost"),
-                            NULL, error);
+        session_find(office->store, entry->standing.session, arena, &session, &(struct error){0});
+    bool is_unknown = result == STORE_MISSING || (result == STORE_OK && !session.opened_ms);
+    return is_unknown ? ARENA_CONCAT(arena, S(SESSION_STANDING_PREFIX), entry->agent) : S("");
 }
 
 static enum store_result restore(struct office *office, struct error *error)
@@ -111,14 +110,16 @@ static enum store_result restore(struct office *office, struct error *error)
     enum store_result result =
         rules.size ? stored_rules_restore(office->store, rules, error) : STORE_OK;
     SCOPED(roster_release) struct roster roster = {0};
-    if (office->order.guest_session.size ||
-        !roster_decode(&roster, buffer_view(&office->briefing.roster)))
+    if (!roster_decode(&roster, buffer_view(&office->briefing.roster)))
         return result;
     size_t position = 0;
     for (const struct roster_entry *entry;
          result == STORE_OK && (entry = table_next(&roster.by_agent, &position));) {
-        if (entry->standing.restraint)
-            result = restore_restraint(office->store, entry, error);
+        struct slice heir =
+            entry->standing.restraint ? heir_of(office, entry, &roster.arena) : S("");
+        if (heir.size)
+            result = session_restrain(office->store, heir, entry->standing.restraint,
+                                      S("carried over from a store that was lost"), NULL, error);
     }
     return result;
 }

@@ -181,6 +181,7 @@ static void on_feed_due(struct timer *timer)
 {
     struct office *office = CONTAINER_OF(timer, struct office, feed_timer);
     watch_credentials(office);
+    holds_void_stale(office);
     flush_events(office);
     timer_set(timer, office->loop, tell_subscribers(office) ? 1 : FEED_MS, on_feed_due);
 }

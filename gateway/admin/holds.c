@@ -16,6 +16,7 @@ struct hold {
     struct office *office;
     struct timer timer;
     struct slice approval;
+    struct digest policy; /* of its version */
     uint8_t request_id[AUDIT_ID_SIZE];
     char text[];
 };
@@ -37,6 +38,9 @@ static void hold_destroy(struct hold *hold)
 static void on_hold_end(struct ticket *ticket, enum ticket_end end)
 {
     struct hold *hold = CONTAINER_OF(ticket, struct hold, ticket);
+    struct digest policy = digest_of(office_config(hold->office)->policy->version);
+    if (!slice_equals(digest_view(&policy), digest_view(&hold->policy)))
+        hold->office->may_have_stale_approvals = true;
     struct error error;
     if (end != TICKET_PASSED_ON)
         office_check(hold->office, approval_detach(hold->office->store, hold->approval, &error),
@@ -95,7 +99,8 @@ static void on_time_up(struct timer *timer)
     claim(CONTAINER_OF(timer, struct hold, timer));
 }
 
-static void hold_create(struct peer *peer, uint64_t number, const struct approval *approval)
+static void hold_create(struct peer *peer, uint64_t number, const struct approval *approval,
+                        struct slice policy_version)
 {
     struct office *office = peer->office;
     struct slice id = approval->id;
@@ -106,6 +111,7 @@ static void hold_create(struct peer *peer, uint64_t number, const struct approva
     struct hold *hold = memory_new(1, sizeof *hold + id.size);
     ticket_open(&hold->ticket, peer, number, on_hold_end);
     hold->office = office;
+    hold->policy = digest_of(policy_version);
     memcpy(hold->request_id, approval->request_id, AUDIT_ID_SIZE);
     hold->approval = slice_make(memcpy(hold->text, id.data, id.size), id.size);
     table_put(&office->holds, hold->approval, hold);
@@ -144,7 +150,7 @@ bool holds_ask(struct peer *peer, const struct missive *missive)
     struct approval approval;
     enum store_result result = ask(peer->office, &petition, &arena, &approval);
     if (result == STORE_OK && is_pending(&approval)) {
-        hold_create(peer, missive->number, &approval);
+        hold_create(peer, missive->number, &approval, petition.policy_version);
         return true;
     }
     struct answer refusal = {result == STORE_FULL ? ANSWER_TOO_MANY : ANSWER_UNAVAILABLE};
@@ -175,6 +181,17 @@ void holds_review(struct office *office)
         if (hold)
             claim(hold);
     }
+}
+
+void holds_void_stale(struct office *office)
+{
+    struct error error;
+    if (office->may_have_stale_approvals)
+        office_check(office,
+                     approvals_void_stale(office->store, office->order.guest_session,
+                                          office_config(office)->policy->version, &error),
+                     &error);
+    office->may_have_stale_approvals = false;
 }
 
 void holds_detach_all(struct office *office)

@@ -120,6 +120,7 @@ static void on_configure(struct office *office, struct channel_message *message)
     other = office->briefing;
     office->briefing = briefing;
     office->next_notice = 0;
+    office->may_have_stale_approvals = true;
     LIST_FOR_EACH (node, &office->subscribers) {
         struct subscriber *subscriber = CONTAINER_OF(node, struct subscriber, sibling);
         if (subscriber->on_configured)

@@ -55,6 +55,7 @@ struct office {
     struct table accounts; /* by session */
     struct list due_accounts;
     struct table holds; /* by approval */
+    bool may_have_stale_approvals;
 
     struct list subscribers;
     struct timer feed_timer, tidy_timer;
@@ -151,6 +152,7 @@ void accounts_review(struct office *office, bool is_spend_known);
 MUST_USE bool holds_ask(struct peer *peer, const struct missive *missive);
 void holds_return(struct office *office, struct slice approval);
 void holds_review(struct office *office);
+void holds_void_stale(struct office *office);
 void holds_detach_all(struct office *office);
 
 /* chores.c */

@@ -9,16 +9,19 @@
 #include "gateway/process/protocol.h"
 #include "gateway/store/sessions.h"
 
-static struct store *open_store(const struct admin_order *order, struct error *error)
+static bool open_guest_session(struct office_order *office)
 {
-    struct store *store = store_open(order->state_folder, (struct store_options){0}, error);
-    if (!store || order->guest_session.size == 0)
-        return store;
+    SCOPED(arena_release) struct arena arena = {0};
+    struct error *error = &office->store_error;
+    enum store_result result =
+        session_find(office->store, office->guest_session, &arena, &(struct session){0}, error);
+    office->is_guest_new = result == STORE_MISSING;
+    if (!office->is_guest_new)
+        return result == STORE_OK;
     const struct passwd *user = getpwuid(getuid());
-    if (run_session_open(store, order->guest_session, order->guest_agent, S("lockgate run"),
-                         slice_of(user ? user->pw_name : NULL), error) != STORE_OK)
-        store_close(&store);
-    return store;
+    return run_session_open(office->store, office->guest_session, office->guest_agent,
+                            S("lockgate run"), slice_of(user ? user->pw_name : NULL),
+                            error) == STORE_OK;
 }
 
 bool admin_process_run(const struct admin_order *order, struct error *error)
@@ -30,7 +33,9 @@ bool admin_process_run(const struct admin_order *order, struct error *error)
         .guest_agent = order->guest_agent,
         .guest_session = order->guest_session,
     };
-    office.store = open_store(order, &office.store_error);
+    office.store = store_open(order->state_folder, (struct store_options){0}, &office.store_error);
+    if (office.store && office.guest_session.size && !open_guest_session(&office))
+        store_close(&office.store);
     if (privileges_drop(order->identity, error) &&
         confine_process(CONFINE_ADMIN, order->state_folder, error))
         return office_run(&office, error);

@@ -75,6 +75,11 @@ MUST_USE enum store_result approval_detach(struct store *store, struct slice id,
 MUST_USE enum store_result approvals_detach_all(struct store *store, struct slice holder,
                                                 struct error *error);
 
+/* Voids those pending under another policy that no request waits for: of the session of one run,
+ * or if `run` is empty, of all sessions but those of runs. */
+MUST_USE enum store_result approvals_void_stale(struct store *store, struct slice run,
+                                                struct slice policy_version, struct error *error);
+
 /* Its request was certainly not sent: a spent one is approved again, for one retry. */
 MUST_USE enum store_result approval_return(struct store *store, struct slice id,
                                            struct error *error);

@@ -186,7 +186,7 @@ def test_workers_are_unprivileged(gateway):
         assert in_state <= {"serve.lock"}
 
 
-def test_workers_hold_neither_the_ca_key_nor_unused_secrets(gateway, agent):
+def test_children_hold_neither_the_ca_key_nor_secrets_that_they_do_not_use(gateway, agent):
     unused = gateway.set_secret("unused").encode()
     gateway.serve(grant(credential="api"))
     gateway.kill_worker()  # so that this one is born of a keeper that has used its keys
@@ -200,3 +200,8 @@ def test_workers_hold_neither_the_ca_key_nor_unused_secrets(gateway, agent):
     assert not any(memory_holds(worker, form) for form in key_forms)
     assert memory_holds(worker, gateway.secrets["api"].encode())
     assert not memory_holds(worker, unused)
+
+    gateway.kill_admin()
+    admin, vault_key = gateway.admin(), (gateway.folder / "vault.key").read_bytes().split()[-1]
+    for secret in *key_forms, vault_key, unused, gateway.secrets["api"].encode():
+        assert not memory_holds(admin, secret)

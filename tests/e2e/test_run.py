@@ -560,9 +560,9 @@ def test_without_the_gateway_there_is_no_network(user, gateway, origin):
     process = user.start(f"READY; {ASK_ON_DEMAND}; curl -s http://{network.ORIGIN}/; exit")
     assert ask(process) == "200"
     keeper = keeper_of(process)
-    worker, = children(keeper)
+    worker, admin = children(keeper)
     os.killpg(keeper, signal.SIGKILL)
-    wait_until(lambda: not is_alive(worker) and not is_alive(keeper), "the gateway is gone")
+    wait_until(lambda: not any(map(is_alive, (worker, admin, keeper))), "the gateway is gone")
     assert ask(process) == "000"
     assert "the gateway died" in finish(process)
     assert process.returncode == 7 and len(origin.requests) == 1

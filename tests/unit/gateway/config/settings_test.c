@@ -93,6 +93,41 @@ TEST(a_final_plus_matches_any_ending)
     settings_destroy(settings);
 }
 
+TEST(reads_where_the_console_listens)
+{
+    static const struct {
+        const char *text, *names;
+        uint16_t port;
+        bool is_given, has_tls;
+    } cases[] = {
+        {"", "", 15080},
+        {"admin: {listen: off}", "", 0, true},
+        {"admin: {listen: '[::1]:81', hosts: Gate.Test.}", "gate.test", 81, true},
+        {"admin: {listen: 192.0.2.1, tls: auto}", "192.0.2.1", 15080, true, true},
+        {"admin: {listen: 0.0.0.0:443, tls: {certificate: c, key: k}, hosts: [a.test, 192.0.2.1]}",
+         "a.test 192.0.2.1", 443, true, true},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct settings *settings = load_valid(cases[i].text);
+        struct arena *arena = &settings->arena;
+        assert_int_equal(settings->admin.listen.port, cases[i].port);
+        assert_int_equal(settings->admin.is_listen_given, cases[i].is_given);
+        assert_int_equal(settings->admin.has_tls, cases[i].has_tls);
+        assert_slice_equal(arena_join(arena, settings_console_names(settings, arena), S(" ")),
+                           cases[i].names);
+        settings_destroy(settings);
+    }
+}
+
+TEST(knows_the_console_in_any_spelling)
+{
+    struct settings *settings = load_valid("admin: {listen: '::1', tls: auto, hosts: gate.test}");
+    assert_true(settings_name_console(settings, S("GATE.test.")));
+    assert_true(settings_name_console(settings, S("0:0::0:1")));
+    assert_false(settings_name_console(settings, S("a.gate.test")));
+    settings_destroy(settings);
+}
+
 TEST(refuses_bad_settings)
 {
     static const struct {
@@ -125,6 +160,15 @@ TEST(refuses_bad_settings)
         {"upstream: {proxy: 'https://a.test'}", "a proxy's URL"},
         {"upstream: {proxy: {url: a.test, user: u}}", "`user` and `secret` together"},
         {"proxy: {listen: '10.0.0.1:15001'}", "another port"},
+        {"admin: {listen: 0.0.0.0}", "needs `tls: auto`"},
+        {"admin: {listen: '[::]:443'}", "needs `tls: auto`"},
+        {"admin: {listen: 192.0.2.1, hosts: a.test}", "needs `tls: auto`"},
+        {"admin: {listen: 0.0.0.0, tls: auto}", "needs `hosts`"},
+        {"admin: {listen: console.test}", "an IP address"},
+        {"admin: {tls: yes}", "`auto`, or {certificate"},
+        {"admin: {tls: {certificate: a.pem}}", "`key`"},
+        {"admin: {hosts: 'a.test:443'}", "without a port"},
+        {"admin: {hosts: '*.a.test'}", "a host name"},
         {"grants: []", "belongs in the policy"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -138,8 +182,12 @@ TEST(refuses_bad_settings)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(fills_in_defaults),    cmocka_unit_test(loads_every_key),
-        cmocka_unit_test(reads_resolvers),      cmocka_unit_test(a_final_plus_matches_any_ending),
+        cmocka_unit_test(fills_in_defaults),
+        cmocka_unit_test(loads_every_key),
+        cmocka_unit_test(reads_resolvers),
+        cmocka_unit_test(a_final_plus_matches_any_ending),
+        cmocka_unit_test(reads_where_the_console_listens),
+        cmocka_unit_test(knows_the_console_in_any_spelling),
         cmocka_unit_test(refuses_bad_settings),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

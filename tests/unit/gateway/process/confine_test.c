@@ -29,6 +29,8 @@ enum {
 
 static const char *key_path;
 static pid_t test_process;
+static enum confinement profile;
+static int open_file;
 
 // clang-format off
 static long read_key(void) { return open(key_path, O_RDONLY); }
@@ -36,6 +38,8 @@ static long list_state(void) { return open(folder, O_RDONLY | O_DIRECTORY); }
 static long write_key(void) { return open(key_path, O_WRONLY); }
 static long truncate_key(void) { return open(key_path, O_RDONLY | O_TRUNC); }
 static long change_mode(void) { return chmod(key_path, 0600); }
+static long rewrite_file(void) { return pwrite(open_file, "x", 1, 0); }
+static long lock_file(void) { return fcntl(open_file, F_SETLK, &(struct flock){F_WRLCK}); }
 static long read_hosts(void) { return open("/etc/hosts", O_RDONLY); }
 static long open_tcp(void) { return socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0); }
 static long open_unix(void) { return socket(AF_UNIX, SOCK_SEQPACKET, 0); }
@@ -64,8 +68,7 @@ static int outcome_of(long (*attempt)(void), const char *confined_from)
         pthread_t thread;
         signal(SIGSYS, SIG_DFL);
         setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-        if ((!confined_from ||
-             confine_process(CONFINE_WORKER, confined_from, &(struct error){0})) &&
+        if ((!confined_from || confine_process(profile, confined_from, &(struct error){0})) &&
             pthread_create(&thread, NULL, attempt_in_thread, (void *)attempt) == 0)
             pthread_join(thread, NULL);
         _exit(255);
@@ -103,6 +106,16 @@ TEST(forbidden_calls_are_stopped)
     assert_int_equal(outcome_of(use_io_uring, folder), ENOSYS);
 }
 
+TEST(only_the_admin_process_rewrites_and_locks_its_open_files)
+{
+    scratch_write("database", S("data"));
+    open_file = open(scratch_path("database"), O_RDWR);
+    int outcome = profile == CONFINE_ADMIN ? 0 : ENOSYS;
+    assert_int_equal(outcome_of(rewrite_file, folder), outcome);
+    assert_int_equal(outcome_of(lock_file, folder), outcome);
+    close(open_file);
+}
+
 TEST(state_folder_is_closed_to_its_own_user)
 {
     scratch_write(STATE_VAULT_KEY, S("key"));
@@ -122,7 +135,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(forbidden_calls_are_stopped),
+        SCRATCH_TEST(only_the_admin_process_rewrites_and_locks_its_open_files),
         SCRATCH_TEST(state_folder_is_closed_to_its_own_user),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = cmocka_run_group_tests_name("worker", tests, NULL, NULL);
+    profile = CONFINE_ADMIN;
+    return failures + cmocka_run_group_tests_name("admin process", tests, NULL, NULL);
 }

@@ -66,7 +66,9 @@ static size_t shared_start(struct slice a, struct slice b)
 static struct slice show(struct difference *difference, struct slice value, size_t skipped)
 {
     SCOPED(buffer_release) struct buffer shown = {0};
-    size_t max_size = difference->extent == VIEW_BRIEF ? BRIEF_VALUE_SIZE : SIZE_MAX;
+    size_t used = MIN(difference->arena.total_size, DIFFERENCE_MAX_SHOWN_SIZE);
+    size_t room = difference->extent == VIEW_BRIEF ? 0 : DIFFERENCE_MAX_SHOWN_SIZE - used;
+    size_t max_size = MAX(room, BRIEF_VALUE_SIZE);
     visible_append_gap(&shown, skipped, "byte");
     if (visible_append(&shown, slice_skip(value, skipped), max_size) || skipped)
         difference->is_shortened = true;

@@ -6,6 +6,13 @@
 
 #include "gateway/feed/petition_view.h"
 
+/* An agent can make a body of millions of parts, and others wait while it is compared. JSON of
+ * more is read as text, and text of more has all the rest as its last part. */
+#define DIFFERENCE_MAX_PARTS 250000
+
+/* What even a whole view shows of one body. Only marks can make a body that long. */
+#define DIFFERENCE_MAX_SHOWN_SIZE (64 * MIB)
+
 enum difference_kind {
     DIFFERENCE_CHANGED,
     DIFFERENCE_ADDED,
@@ -40,7 +47,7 @@ struct difference {
 
 void difference_release(struct difference *difference);
 
-/* `previous` is NULL for none, and is passed over if it is of another format or beyond measure.
+/* `previous` is NULL for none, and is passed over if it is of another format.
  * The first is false, and has done nothing, if the text is not JSON. */
 MUST_USE bool difference_of_json(struct difference *difference, struct slice text,
                                  const struct slice *previous);
@@ -48,6 +55,8 @@ void difference_of_form(struct difference *difference, struct slice text,
                         const struct slice *previous);
 void difference_of_lines(struct difference *difference, struct slice text,
                          const struct slice *previous);
+
+bool difference_is_too_intricate(struct slice json);
 
 /* For those three. The first counts the entry as omitted, and gives NULL, if it has no room. The
  * second takes values as they came, and NULL for one that the entry lacks. */

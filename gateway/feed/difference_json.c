@@ -167,9 +167,24 @@ static yyjson_val *follow(yyjson_val *value, struct slice path, struct arena *ar
     return value;
 }
 
+bool difference_is_too_intricate(struct slice json)
+{
+    size_t parts = 0;
+    bool is_quoted = false;
+    for (size_t i = 0; i < json.size && parts <= DIFFERENCE_MAX_PARTS; i++) {
+        char c = json.data[i];
+        i += c == '\\';
+        is_quoted ^= c == '"';
+        parts += !is_quoted && (c == ',' || c == '[' || c == '{');
+    }
+    return parts > DIFFERENCE_MAX_PARTS;
+}
+
 /* Numbers stay as they were written: two that differ may be one double. */
 static yyjson_doc *read_as_written(struct slice text)
 {
+    if (difference_is_too_intricate(text))
+        return NULL;
     return yyjson_read(text.data, text.size, YYJSON_READ_NUMBER_AS_RAW);
 }
 

@@ -6,23 +6,26 @@
 #include "policy/body/selector.h"
 
 enum {
-    MAX_EARLIER_PARTS = 500 * 1000, /* each takes memory */
     BRIEF_NAME_SIZE = 120,
+    WHOLE_NAME_SIZE = 2048,
     LOOKAHEAD = 8,
 };
 
-static bool split(const struct slice *text, char separator, struct slice_list *parts,
-                  struct arena *arena)
+static struct slice cut_part(struct slice *text, char separator, size_t index)
 {
-    *parts = (struct slice_list){0};
-    for (struct slice rest = text ? *text : S(""); rest.size;) {
-        if (parts->count == MAX_EARLIER_PARTS) {
-            parts->count = 0;
-            return false;
-        }
-        slice_list_add(parts, arena, slice_cut(&rest, separator));
-    }
-    return text != NULL;
+    if (index < DIFFERENCE_MAX_PARTS)
+        return slice_cut(text, separator);
+    struct slice all = *text;
+    *text = S("");
+    return all;
+}
+
+static struct slice_list split(const struct slice *text, char separator, struct arena *arena)
+{
+    struct slice_list parts = {0};
+    for (struct slice rest = text ? *text : S(""); rest.size;)
+        slice_list_add(&parts, arena, cut_part(&rest, separator, parts.count));
+    return parts;
 }
 
 /* A bad escape is shown as it was written. */
@@ -68,16 +71,15 @@ static void add_field(struct difference *difference, bool is_checked, struct sli
         return;
     SCOPED(buffer_release) struct buffer shown = {0};
     if (visible_append_word(&shown, name,
-                            difference->extent == VIEW_BRIEF ? BRIEF_NAME_SIZE : SIZE_MAX))
+                            difference->extent == VIEW_BRIEF ? BRIEF_NAME_SIZE : WHOLE_NAME_SIZE))
         difference->is_shortened = true;
     entry->name = arena_copy(&difference->arena, buffer_view(&shown));
     difference_fill(difference, entry, value, previous);
 }
 
-static bool gather_fields(struct partners *fields, const struct slice *text)
+static void gather_fields(struct partners *fields, const struct slice *text)
 {
-    struct slice_list pairs;
-    bool is_split = split(text, '&', &pairs, &fields->arena);
+    struct slice_list pairs = split(text, '&', &fields->arena);
     struct slice *values = ARENA_NEW(&fields->arena, struct slice, pairs.count);
     for (size_t i = 0; i < pairs.count; i++) {
         struct slice pair = pairs.items[i];
@@ -85,7 +87,6 @@ static bool gather_fields(struct partners *fields, const struct slice *text)
         values[i] = decode(pair, &fields->arena);
         partners_add(fields, name, &values[i]);
     }
-    return is_split;
 }
 
 void difference_of_form(struct difference *difference, struct slice text,
@@ -96,10 +97,11 @@ void difference_of_form(struct difference *difference, struct slice text,
     for (size_t i = 0; i < difference->checked.count; i++)
         slice_list_add(&checked, &earlier.arena,
                        form_spelling(difference->checked.items[i].name, &earlier.arena));
-    difference->is_compared = gather_fields(&earlier, previous);
-    while (text.size) {
+    gather_fields(&earlier, previous);
+    difference->is_compared = previous != NULL;
+    for (size_t index = 0; text.size; index++) {
         SCOPED(arena_release) struct arena arena = {0};
-        struct slice pair = slice_cut(&text, '&');
+        struct slice pair = cut_part(&text, '&', index);
         struct slice name = decode(slice_cut(&pair, '='), &arena);
         struct slice value = decode(pair, &arena);
         add_field(difference, is_among(checked, name), name, &value, partners_take(&earlier, name));
@@ -141,14 +143,14 @@ void difference_of_lines(struct difference *difference, struct slice text,
 {
     SCOPED(arena_release) struct arena arena = {0};
     SCOPED(table_release) struct table firsts = {0};
-    struct slice_list earlier;
-    difference->is_compared = split(previous, '\n', &earlier, &arena);
+    struct slice_list earlier = split(previous, '\n', &arena);
+    difference->is_compared = previous != NULL;
     for (size_t i = earlier.count; i > 0; i--)
         table_put(&firsts, earlier.items[i - 1], (void *)&earlier.items[i - 1]);
 
     size_t next = 0;
     for (size_t index = 0; text.size; index++) {
-        struct slice line = slice_cut(&text, '\n');
+        struct slice line = cut_part(&text, '\n', index);
         size_t found = find_line(earlier, &firsts, next, line);
         for (; found != SIZE_MAX && next <= found; next++) {
             if (next < found)

@@ -48,7 +48,8 @@ static yyjson_mut_val *publish(struct view *view, struct slice shown)
 static yyjson_mut_val *show(struct view *view, struct slice text)
 {
     SCOPED(buffer_release) struct buffer shown = {0};
-    if (visible_append(&shown, text, view->extent == VIEW_BRIEF ? BRIEF_TEXT_SIZE : SIZE_MAX))
+    if (visible_append(&shown, text,
+                       view->extent == VIEW_BRIEF ? BRIEF_TEXT_SIZE : DIFFERENCE_MAX_SHOWN_SIZE))
         view->is_shortened = true;
     return publish(view, buffer_view(&shown));
 }
@@ -178,6 +179,10 @@ static void add_request(struct view *view)
 
 static void warn_unless_strict(struct view *view, struct slice body)
 {
+    if (difference_is_too_intricate(body)) {
+        warn(view, S("The body has too many fields to be shown by field. Padding may hide one."));
+        return;
+    }
     SCOPED(document_release) yyjson_doc *strict = document_parse(body, &(struct error){0});
     if (!strict)
         warn(view, S("The body is not strict JSON: it is malformed, repeats a key or nests very "
@@ -213,13 +218,13 @@ static void add_body(struct view *view, const struct petition_context *context)
     json_add_text(document, body, "format", slice_of(compare_body(view, context, &difference)));
     add_count(view, body, "bytes", view->petition->body.size);
     json_add(document, body, "compared", yyjson_mut_bool(document, difference.is_compared));
-    size_t missing = add_entries(view, add_array(view, body, "entries"), &difference, true) +
-                     difference.omitted[DIFFERENCE_SAME];
+    bool is_partial = add_entries(view, add_array(view, body, "entries"), &difference, true) ||
+                      difference.omitted[DIFFERENCE_SAME] || difference.is_shortened;
     yyjson_mut_val *omitted = json_add(document, body, "omitted", yyjson_mut_obj(document));
     for (size_t i = 0; i < DIFFERENCE_KIND_COUNT; i++)
         add_count(view, omitted, kind_names[i], difference.omitted[i]);
     json_add(document, body, "text",
-             show(view, missing && view->extent == VIEW_WHOLE ? view->petition->body : S("")));
+             show(view, is_partial && view->extent == VIEW_WHOLE ? view->petition->body : S("")));
 }
 
 static void add_standing_warnings(struct view *view)

@@ -31,7 +31,7 @@ struct slice petition_sentence(const struct petition *petition, struct arena *ar
  *               entries: [{change: changed | added | removed | same, checked, name, value,
  *                          previous}],
  *               omitted: {changed, added, removed, same},
- *               text: all of it, if even VIEW_WHOLE omits entries}
+ *               text: all of it, if even VIEW_WHOLE omits something}
  *   shortened  whether VIEW_WHOLE would show more
  *
  * An entry's name is a field's path or a line's number. Checked and changed ones come first. Unless

@@ -193,6 +193,13 @@ TEST(padding_pushes_nothing_out_of_sight)
     check_padding(post(FORM, wrap("", numbered("f", "=&", 5000), "to=2")), S("to=1"), "~ to = 2",
                   "Not shown: 4960 added");
 
+    check_padding(post(JSON, wrap("[", repeat("0,", 300000), "7]")), S(""), ",7]",
+                  "too many fields");
+    check_padding(post(JSON, wrap("[\"\\\"", repeat("0,", 300000), "\",7]")), S(""), "$[1] = 7",
+                  "(json");
+    check_padding(post("text/plain", wrap("", repeat("\n", 300000), "rm")), S(""),
+                  "+ 250001 | ⟨LF ×50000⟩rm", "(shortened)");
+
     struct petition query = post("", S(""));
     query.action.target = wrap("/a?p=", nest("x", "&to=2&q=", "x", 9000), "");
     check_padding(query, S(""), "&to=2\n", "(shortened)");

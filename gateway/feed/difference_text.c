@@ -152,11 +152,11 @@ void difference_of_lines(struct difference *difference, struct slice text,
     for (size_t index = 0; text.size; index++) {
         struct slice line = cut_part(&text, '\n', index);
         size_t found = find_line(earlier, &firsts, next, line);
-        for (; found != SIZE_MAX && next <= found; next++) {
-            if (next < found)
-                add_line(difference, DIFFERENCE_REMOVED, next, earlier.items[next]);
-        }
-        add_line(difference, found == SIZE_MAX ? DIFFERENCE_ADDED : DIFFERENCE_SAME, index, line);
+        bool is_found = found < earlier.count;
+        for (; is_found && next < found; next++)
+            add_line(difference, DIFFERENCE_REMOVED, next, earlier.items[next]);
+        next += is_found;
+        add_line(difference, is_found ? DIFFERENCE_SAME : DIFFERENCE_ADDED, index, line);
     }
     for (; next < earlier.count; next++)
         add_line(difference, DIFFERENCE_REMOVED, next, earlier.items[next]);

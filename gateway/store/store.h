@@ -29,7 +29,7 @@ struct store_options {
 
 /* Makes the store or brings its schema up to date, and reads `admin.token`. NULL on failure. */
 struct store *store_open(const char *folder, struct store_options options, struct error *error);
-void store_close(struct store **store); /* flushes events; accepts a pointer to NULL */
+void store_close(struct store **handle); /* flushes events; accepts a pointer to NULL */
 
 /* Does what time calls for: expires approvals, ends the sessions of runs that are gone, and
  * forgets what is old. For every few seconds; it writes only if there is something to do. */

@@ -9,6 +9,9 @@ from lab.policy import API, grant
 
 COMMANDS = ["init", "secret set", "secret list", "secret rm", "check", "test", "run",
             "netfilter print", "netfilter apply", "netfilter remove", "serve", "reload", "status",
+            "events", "session open", "session end", "session list", "session quarantine",
+            "session release", "approvals list", "approvals show", "approvals approve",
+            "approvals deny", "approvals watch", "user add", "user list", "user rm",
             "doctor", "ca rotate", "backup", "restore", "audit verify", "audit read",
             "audit keygen"]
 

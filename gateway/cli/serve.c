@@ -63,7 +63,7 @@ const struct command worker_command = {
 
 static enum exit_status run_admin_process(const struct invocation *invocation)
 {
-    static const uint64_t maxima[] = {1, UINT32_MAX, UINT32_MAX};
+    static const uint64_t maxima[] = {1, UINT32_MAX, UINT32_MAX, SIZE_MAX};
     uint64_t numbers[COUNT_OF(maxima)];
     if (!read_numbers(invocation, maxima, numbers, COUNT_OF(numbers)))
         return command_misuse(invocation, "the admin process is started by `lockgate serve`");
@@ -71,6 +71,7 @@ static enum exit_status run_admin_process(const struct invocation *invocation)
     struct admin_order order = {
         .has_listener = numbers[0],
         .identity = {(uid_t)numbers[1], (gid_t)numbers[2]},
+        .event_bytes = numbers[3],
         .state_folder = invocation->folder,
         .guest_agent = slice_of(agent),
         .guest_session = slice_of(agent ? invocation->operands[COUNT_OF(numbers) + 1] : NULL),
@@ -81,9 +82,9 @@ static enum exit_status run_admin_process(const struct invocation *invocation)
 
 const struct command admin_process_command = {
     .name = "admin-process",
-    .operands = "LISTENS UID GID [AGENT SESSION]",
-    .min_operands = 3,
-    .max_operands = 5,
+    .operands = "LISTENS UID GID EVENT_BYTES [AGENT SESSION]",
+    .min_operands = 4,
+    .max_operands = 6,
     .summary = "Work on the store for `lockgate serve`, which starts it",
     .example = "lockgate serve",
     .is_internal = true,

@@ -26,6 +26,7 @@ static const struct settings defaults = {
     .audit = {.rotate_bytes = 64 * MIB, .checkpoint_seconds = 60},
     .admin.listen = {{AF_INET, {127, 0, 0, 1}}, ADMIN_PORT},
     .approvals = {.timeout_seconds = 300, .pending_per_agent = 1024},
+    .events.max_bytes = 256 * MIB,
     .limits = {.connections = 4096,
                .buffered_bytes = 256 * MIB,
                .new_leaves_per_minute = 600,
@@ -210,6 +211,11 @@ static const struct key approvals_keys[] = {
     {0},
 };
 
+static const struct key events_keys[] = {
+    {"max_bytes", SIZE(size_t, MIB, MIN(1024 * GIB, SIZE_MAX)), AT(events.max_bytes)},
+    {0},
+};
+
 static const struct key limits_keys[] = {
     {"connections", NUMBER(uint32_t, 1, 1000000), AT(limits.connections)},
     {"buffered_bytes", SIZE(size_t, 64 * KIB, MIN(1024 * GIB, SIZE_MAX)),
@@ -231,6 +237,7 @@ static const struct key settings_keys[] = {
     {"upstream", MAPPING(upstream_keys)},
     {"audit", MAPPING(audit_keys)},
     {"approvals", MAPPING(approvals_keys)},
+    {"events", MAPPING(events_keys)},
     {"limits", MAPPING(limits_keys)},
     {"admin", MAPPING(admin_keys, .finish = check_admin)},
     {"credentials", .refusal = "belongs in the policy, not in the settings"},

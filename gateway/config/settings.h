@@ -61,6 +61,9 @@ struct settings {
     struct {
         uint32_t timeout_seconds, pending_per_agent;
     } approvals;
+    struct {
+        size_t max_bytes; /* of the feed's file */
+    } events;
     struct limits limits;
 };
 

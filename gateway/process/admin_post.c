@@ -5,6 +5,7 @@
 #include "gateway/os/file.h"
 #include "gateway/os/parcel.h"
 #include "gateway/os/report.h"
+#include "gateway/os/state.h"
 #include "gateway/process/keeper_internal.h"
 #include "gateway/process/protocol.h"
 #include "policy/base/text.h"
@@ -70,10 +71,25 @@ uint64_t admin_post_refresh(struct keeper *keeper)
     return admin->refresh;
 }
 
-void admin_post_retry_store(struct keeper *keeper)
+/* Of what counts only as the store is opened. */
+static struct digest terms_of_opening(const struct keeper *keeper)
 {
-    if (keeper->admin.store_error.text[0]) {
-        keeper->admin.lacks_store = true;
+    SCOPED(arena_release) struct arena arena = {0};
+    SCOPED(buffer_wipe) struct buffer terms = {0};
+    if (!file_read(state_path(&arena, keeper->folder, STATE_ADMIN_TOKEN), CHANNEL_MAX_BODY_SIZE,
+                   &terms, &(struct error){0}))
+        buffer_clear(&terms);
+    buffer_put_number(&terms, keeper->config.settings->events.max_bytes, 8);
+    return digest_of(buffer_view(&terms));
+}
+
+void admin_post_reopen_store(struct keeper *keeper)
+{
+    struct admin_post *admin = &keeper->admin;
+    struct digest terms = terms_of_opening(keeper);
+    if (admin->store_error.text[0] ||
+        !slice_equals(digest_view(&terms), digest_view(&admin->terms))) {
+        dismiss(admin);
         admin_post_refresh(keeper);
     }
 }
@@ -161,7 +177,7 @@ static bool on_message(struct child *child, struct channel_message *message)
 static void on_process_exit(struct child *child)
 {
     struct keeper *keeper = keeper_of(child);
-    keeper->admin.is_ready = keeper->admin.lacks_store = false;
+    keeper->admin.is_ready = false;
     keeper->admin.bulletin = 0;
     favour_desk_forget(keeper);
     if (!child->is_dismissed)
@@ -209,10 +225,13 @@ static bool start(struct child *child, struct error *error)
         text_decimal(&arena, keeper->door.listener >= 0).data,
         text_decimal(&arena, keeper->identity.user).data,
         text_decimal(&arena, keeper->identity.group).data,
+        text_decimal(&arena, keeper->charge ? 0 : keeper->config.settings->events.max_bytes).data,
         keeper->charge ? keeper->charge->agent.data : NULL,
         keeper->session.data,
         NULL,
     };
+    keeper->admin.terms = terms_of_opening(keeper);
+    keeper->admin.lacks_store = false;
     const int descriptors[] = {keeper->seat.lock, keeper->door.listener};
     if (!child_spawn(child, words, descriptors, COUNT_OF(descriptors), error))
         return false;

@@ -33,7 +33,8 @@ bool admin_process_run(const struct admin_order *order, struct error *error)
         .guest_agent = order->guest_agent,
         .guest_session = order->guest_session,
     };
-    office.store = store_open(order->state_folder, (struct store_options){0}, &office.store_error);
+    office.store = store_open(order->state_folder, (struct store_options){order->event_bytes},
+                              &office.store_error);
     if (office.store && office.guest_session.size && !open_guest_session(&office))
         store_close(&office.store);
     if (privileges_drop(order->identity, error) &&

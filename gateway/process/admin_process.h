@@ -7,6 +7,7 @@
 struct admin_order {
     bool has_listener;
     struct identity identity;
+    size_t event_bytes; /* as in store_options */
     const char *state_folder;
     struct slice guest_agent, guest_session; /* for `lockgate run`; otherwise empty */
 };

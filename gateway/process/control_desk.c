@@ -13,6 +13,7 @@ struct control_call {
     struct channel channel;
     struct task free_task;
     uint64_t awaited_refresh, awaited_serial; /* 0 if it is not waiting for that */
+    bool needs_store;
 };
 
 static void free_call(struct task *task)
@@ -59,7 +60,7 @@ void control_desk_on_refreshed(struct keeper *keeper, uint64_t refresh, const st
             continue;
         call->awaited_refresh = 0;
         call->awaited_serial = keeper->serial;
-        if (failure)
+        if (failure && call->needs_store)
             answer(call, CONTROL_FAILED, slice_of(failure->text));
     }
 }
@@ -72,11 +73,15 @@ static void on_request(struct channel *channel, struct channel_message *message)
     if (message->type == CONTROL_STATUS) {
         answer_with_status(call);
     } else if (message->type == CONTROL_RELOAD_STORE) {
+        call->needs_store = true;
         call->awaited_refresh = admin_post_refresh(keeper);
     } else if ((message->type == CONTROL_RELOAD && keeper_reload(keeper, &error)) ||
                (message->type == CONTROL_RELOAD_SECRETS && keeper_reload_secrets(keeper, &error)) ||
                (message->type == CONTROL_RELOAD_CA && keeper_reload_ca(keeper, &error))) {
-        call->awaited_serial = keeper->serial;
+        if (keeper->admin.child.is_dismissed && !keeper->is_stopping)
+            call->awaited_refresh = keeper->admin.refresh; /* its successor's first word */
+        else
+            call->awaited_serial = keeper->serial;
         control_desk_answer_waiting(keeper);
     } else {
         answer(call, CONTROL_FAILED, slice_of(error.text));

@@ -135,12 +135,11 @@ bool keeper_reload_ca(struct keeper *keeper, struct error *error)
     return keeper_hand_out(keeper, NULL, error);
 }
 
-bool keeper_reload(struct keeper *keeper, struct error *error)
+static bool reload_files(struct keeper *keeper, struct error *error)
 {
     SCOPED(config_release) struct config config = {0};
     SCOPED(buffer_wipe) struct buffer identity = {0};
     buffer_append(&config.stored_rules, buffer_view(&keeper->config.stored_rules));
-    admin_post_retry_store(keeper);
     if (!config_read_files(&config, keeper->folder, NULL, error) ||
         !(keeper->charge || check_reloadable(keeper->config.settings, config.settings, error)) ||
         !door_read_identity(keeper, config.settings, &identity, error) ||
@@ -157,6 +156,13 @@ bool keeper_reload(struct keeper *keeper, struct error *error)
         warn_of_gaps(keeper);
     }
     return true;
+}
+
+bool keeper_reload(struct keeper *keeper, struct error *error)
+{
+    bool is_reloaded = reload_files(keeper, error);
+    admin_post_reopen_store(keeper);
+    return is_reloaded;
 }
 
 static void on_kill_due(struct timer *timer)

@@ -38,6 +38,7 @@ struct admin_post {
     struct child child;
     bool is_ready, lacks_store;
     struct error store_error; /* empty while it works */
+    struct digest terms;      /* on which it was opened */
     uint64_t last_line, refresh;
     uint64_t bulletin, bulletin_serial; /* to be confirmed once the workers have that serial */
     struct timer patience_timer, check_timer;
@@ -138,9 +139,9 @@ void crew_kill(struct keeper *keeper);
 MUST_USE bool admin_post_start(struct keeper *keeper, struct error *error);
 void admin_post_configure(struct keeper *keeper);
 void admin_post_introduce(struct berth *berth);
-uint64_t admin_post_refresh(struct keeper *keeper); /* has it read the store; returns a number */
-void admin_post_retry_store(struct keeper *keeper); /* opens it anew, if it does not work */
-void admin_post_confirm(struct keeper *keeper);     /* a bulletin that every worker has by now */
+uint64_t admin_post_refresh(struct keeper *keeper);  /* has it read the store; returns a number */
+void admin_post_reopen_store(struct keeper *keeper); /* if it fails, or its terms have changed */
+void admin_post_confirm(struct keeper *keeper);      /* a bulletin that every worker has by now */
 void admin_post_retire(struct keeper *keeper);
 
 /* favour_desk.c */

@@ -45,9 +45,9 @@ class Api:
         if body is not None:
             usual["Content-Type"] = "application/json"
             body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        sent = {name: value for name, value in (usual | (headers or {})).items() if value is not None}
         connection = self.connect(source)
-        connection.send_request(method, path if path[0] == "/" else WORKSPACE + path, sent, body)
+        connection.send_request(method, path if path[0] == "/" else WORKSPACE + path,
+                                usual | (headers or {}), body)
         return connection
 
     def request(self, method, path, body=None, headers=None, source=None):

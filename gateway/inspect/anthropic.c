@@ -5,7 +5,7 @@
 static void overlay(uint64_t *count, yyjson_val *usage, const char *key)
 {
     if (yyjson_is_num(yyjson_obj_get(usage, key)))
-        *count = meter_member(usage, key);
+        *count = tokens_member(usage, key);
 }
 
 /* Later counts replace earlier ones, where they are given. */
@@ -24,7 +24,7 @@ static void read_usage(struct usage *usage, uint64_t *fresh, yyjson_val *given)
 void message_read_usage(struct llm *llm, struct message_state *state, yyjson_val *given)
 {
     static const char *const extras[] = {"compaction", "advisor_message", NULL};
-    struct usage *usage = &llm->meter.usage;
+    struct usage *usage = &llm->tokens.usage;
     read_usage(usage, &state->fresh_input_tokens, given);
     for (struct each each = each_of(yyjson_obj_get(given, "iterations")); each_next(&each);) {
         if (!text_is_among(member_text(each.value, "type"), extras))
@@ -41,10 +41,14 @@ bool block_is_call(struct llm *llm, yyjson_val *block)
     return text_is(llm_text(llm, block, "type"), "tool_use");
 }
 
+struct tool block_tool(struct llm *llm, yyjson_val *block)
+{
+    return (struct tool){llm_text(llm, block, "toolset_name"), llm_text(llm, block, "name")};
+}
+
 struct model_call block_call(struct llm *llm, struct draft *draft, yyjson_val *block)
 {
-    struct model_call call = {.space = llm_text(llm, block, "toolset_name"),
-                              .name = llm_text(llm, block, "name")};
+    struct model_call call = {block_tool(llm, block)};
     call_take_arguments(llm, &call, draft, llm_member(llm, block, "input"));
     return call;
 }
@@ -73,7 +77,7 @@ void message_note_verdict(struct message_state *state, const struct judgement *j
 void message_read(struct llm *llm, struct message_state *state, struct draft *draft,
                   yyjson_val *message)
 {
-    meter_name_model(&llm->meter, member_text(message, "model"));
+    tokens_name_model(&llm->tokens, member_text(message, "model"));
     message_read_usage(llm, state, yyjson_obj_get(message, "usage"));
     for (struct each block = each_of(llm_list(llm, message, "content")); each_next(&block);) {
         state->block_count++;
@@ -94,7 +98,7 @@ static void read_document(struct llm *llm, struct draft *draft)
 {
     yyjson_val *root = draft->root;
     message_read(llm, &(struct message_state){0}, draft, root);
-    llm->meter.is_final |= yyjson_is_obj(yyjson_obj_get(root, "usage"));
+    llm->tokens.is_final |= yyjson_is_obj(yyjson_obj_get(root, "usage"));
 }
 
 static bool recognizes(struct llm *llm, yyjson_val *root, struct slice type)

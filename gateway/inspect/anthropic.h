@@ -20,6 +20,7 @@ void message_mend_stop_reason(struct llm *llm, const struct message_state *state
                               struct draft *draft, yyjson_val *holder);
 
 bool block_is_call(struct llm *llm, yyjson_val *block);
+struct tool block_tool(struct llm *llm, yyjson_val *block);
 struct model_call block_call(struct llm *llm, struct draft *draft, yyjson_val *block);
 
 /* Ends the JSON object that `start` begins, with `text` as its last value. */

@@ -1,5 +1,5 @@
 /* Requests to Anthropic's Messages API. */
-#include "gateway/inspect/llm_call.h"
+#include "gateway/inspect/anthropic.h"
 #include "gateway/inspect/llm_request.h"
 
 static void judge_tool(struct llm_request *request, yyjson_val *tool)
@@ -56,9 +56,7 @@ static void judge_block(struct llm_request *request, yyjson_val *block, bool is_
         for (struct each each = each_of(llm_list(llm, block, "tool_changes")); each_next(&each);)
             judge_tool_change(request, each.value);
     } else if (request->judges_results && text_is(type, "tool_use")) {
-        request_note_call(request, llm_text(llm, block, "id"),
-                          call_name(llm_text(llm, block, "toolset_name"),
-                                    llm_text(llm, block, "name"), llm_scratch(llm)));
+        request_note_call(request, llm_text(llm, block, "id"), block_tool(llm, block));
     } else if (request->judges_results && text_is(type, "tool_result")) {
         judge_result(request, block, is_history);
     }

@@ -20,7 +20,7 @@ static void judge_assembly(struct llm *llm, struct assembly *assembly)
     bool is_unclear = assembly->texts.count && yyjson_get_len(call.value) && llm_is_enforcing(llm);
     struct slice text = arena_join(llm_scratch(llm), assembly->texts, S(""));
     if (text.size || !assembly->is_stopped || assembly->is_incomplete)
-        call = (struct model_call){call.space, call.name, .text = text, .may_be_mended = true};
+        call = (struct model_call){call.tool, .text = text, .may_be_mended = true};
 
     struct judgement judgement = call_judge(llm, &call);
     message_note_verdict(&((struct anthropic_stream *)llm->stream)->message, &judgement);
@@ -119,7 +119,7 @@ static void start_block(struct llm *llm, struct event *event)
 {
     struct anthropic_stream *stream = llm->stream;
     yyjson_val *block = llm_member(llm, event->draft.root, "content_block");
-    meter_see(&llm->meter, block);
+    tokens_see(&llm->tokens, block);
     if (llm_index(llm, event->draft.root, "index") != stream->message.block_count)
         llm_fail(llm, "the blocks of the stream are not numbered in order");
     if (MAX(stream->open_count, stream->held_call_count) == INSPECT_MAX_CALLS)
@@ -137,7 +137,7 @@ static void start_block(struct llm *llm, struct event *event)
 static void add_to_block(struct llm *llm, struct event *event)
 {
     yyjson_val *delta = llm_member(llm, event->draft.root, "delta");
-    meter_see(&llm->meter, delta);
+    tokens_see(&llm->tokens, delta);
     if (!find_block(llm, event) && (llm_member(llm, delta, "partial_json") ||
                                     text_is(llm_text(llm, delta, "type"), "input_json_delta")))
         llm_fail(llm, "the stream adds to a tool call that is not open");
@@ -184,7 +184,7 @@ static void update_message(struct llm *llm, struct event *event)
     yyjson_val *usage = yyjson_obj_get(event->draft.root, "usage");
     yyjson_val *delta = llm_member(llm, event->draft.root, "delta");
     message_read_usage(llm, &stream->message, usage);
-    llm->meter.is_final |= yyjson_is_obj(usage);
+    llm->tokens.is_final |= yyjson_is_obj(usage);
     if (llm_member(llm, delta, "content"))
         llm_fail(llm, "the stream has content outside its blocks");
     message_mend_stop_reason(llm, &stream->message, &event->draft, delta);

@@ -63,7 +63,7 @@ static bool judge_function(struct message_reading *reading, struct chat_function
                            yyjson_val *whole)
 {
     struct llm *llm = reading->llm;
-    struct model_call call = {.name = llm_text(llm, function.object, "name"),
+    struct model_call call = {.tool.name = llm_text(llm, function.object, "name"),
                               .form = function.form,
                               .may_be_mended = reading->is_cut_short};
     call_take_arguments(llm, &call, reading->draft,
@@ -106,7 +106,7 @@ static void read_message(struct llm *llm, struct draft *draft, yyjson_val *choic
 static void read_document(struct llm *llm, struct draft *draft)
 {
     yyjson_val *root = draft->root;
-    llm->meter.is_final |= meter_read_openai(&llm->meter, root);
+    llm->tokens.is_final |= tokens_read_openai(&llm->tokens, root);
     for (struct each choice = each_of(llm_list(llm, root, "choices")); each_next(&choice);) {
         read_message(llm, draft, choice.value, llm_member(llm, choice.value, "message"));
         read_message(llm, draft, choice.value, llm_member(llm, choice.value, "delta"));

@@ -20,7 +20,7 @@ struct streamed_call {
     struct slice_list names, texts;
     size_t first_piece;
     yyjson_val *last_delta;
-    enum call_form form;
+    struct model_call whole;
     bool is_denied;
 };
 
@@ -103,8 +103,8 @@ static void add_piece(struct llm *llm, struct assembly *assembly, const struct c
     struct slice name = llm_text(llm, piece.function.object, "name");
     bool is_first = call->first_piece == assembly->piece_count;
     if (is_first)
-        call->form = piece.function.form;
-    if (piece.function.object && piece.function.form != call->form)
+        call->whole.form = piece.function.form;
+    if (piece.function.object && piece.function.form != call->whole.form)
         llm_fail(llm, "a tool call is both a function's and a custom tool's");
     /* Of a name in pieces, one SDK keeps the last and another joins them all. */
     assembly->is_unclear |= (name.size && call->names.count) || call->last_delta == piece.delta;
@@ -147,14 +147,15 @@ static void assemble_choice(struct llm *llm, struct assembly *assemblies, struct
 }
 
 /* Makes the first delta of a call say all of it. */
-static void restate(struct llm *llm, const struct piece *piece, const struct model_call *call,
-                    size_t index)
+static void restate(struct llm *llm, const struct piece *piece, size_t index)
 {
+    const struct model_call *call = &piece->call->whole;
     struct arena *scratch = llm_scratch(llm);
     bool is_custom = call->form == FORM_FREE_TEXT;
-    struct slice function = ARENA_CONCAT(scratch, S("{\"name\":"), draft_quote(call->name, scratch),
-                                         is_custom ? S(",\"input\":") : S(",\"arguments\":"),
-                                         draft_quote(call->text, scratch), S("}"));
+    struct slice function =
+        ARENA_CONCAT(scratch, S("{\"name\":"), draft_quote(call->tool.name, scratch),
+                     is_custom ? S(",\"input\":") : S(",\"arguments\":"),
+                     draft_quote(call->text, scratch), S("}"));
     if (!piece->list) {
         draft_replace(piece->draft, piece->entry, function);
         return;
@@ -184,31 +185,34 @@ static void remove_spent_pieces(const struct assembly *assembly)
     }
 }
 
-static void settle_choice(struct llm *llm, struct assembly *assembly, struct chat_choice *choice)
+/* Whether a verdict changes it. */
+static bool judge_streamed(struct llm *llm, const struct assembly *assembly,
+                           struct streamed_call *call, struct slice_list *notices)
 {
     struct arena *scratch = llm_scratch(llm);
-    struct model_call *calls = ARENA_NEW(scratch, struct model_call, assembly->call_count);
+    call->whole.tool.name = arena_join(scratch, call->names, S(""));
+    call->whole.text = arena_join(scratch, call->texts, S(""));
+    call->whole.may_be_mended = chat_is_cut_short(assembly->finish_reason);
+    struct judgement judgement = call_judge(llm, &call->whole);
+    call->is_denied = judgement.code != CODE_NONE;
+    if (call->is_denied)
+        slice_list_add(notices, scratch, judgement.notice);
+    else if (judgement.is_cleaned)
+        call->whole.text = judgement.cleaned;
+    return judgement_changes(&judgement);
+}
+
+static void settle_choice(struct llm *llm, struct assembly *assembly, struct chat_choice *choice)
+{
     struct slice_list notices = {0};
     bool is_changed =
         choice->sent_count != choice->seen_count || (assembly->is_unclear && llm_is_enforcing(llm));
-    for (size_t i = 0; i < assembly->call_count; i++) {
-        struct streamed_call *call = assembly->calls[i];
-        calls[i] = (struct model_call){.name = arena_join(scratch, call->names, S("")),
-                                       .form = call->form,
-                                       .text = arena_join(scratch, call->texts, S("")),
-                                       .may_be_mended = chat_is_cut_short(assembly->finish_reason)};
-        struct judgement judgement = call_judge(llm, &calls[i]);
-        is_changed |= judgement_changes(&judgement);
-        call->is_denied = judgement.code != CODE_NONE;
-        if (call->is_denied)
-            slice_list_add(&notices, scratch, judgement.notice);
-        else if (judgement.is_cleaned)
-            calls[i].text = judgement.cleaned;
-    }
+    for (size_t i = 0; i < assembly->call_count; i++)
+        is_changed |= judge_streamed(llm, assembly, assembly->calls[i], &notices);
     for (size_t i = 0; i < assembly->call_count; i++) {
         const struct streamed_call *call = assembly->calls[i];
         if (is_changed && !call->is_denied)
-            restate(llm, &assembly->pieces[call->first_piece], &calls[i], choice->sent_count);
+            restate(llm, &assembly->pieces[call->first_piece], choice->sent_count);
         choice->sent_count += !call->is_denied && call->index != LEGACY_INDEX;
         choice->has_legacy_call |= call->index == LEGACY_INDEX;
         choice->has_kept_calls |= !call->is_denied;
@@ -262,7 +266,7 @@ static bool follow_choice(struct llm *llm, yyjson_val *value)
     struct chat_stream *stream = llm->stream;
     struct chat_choice *choice = &stream->choices[choice_number(llm, value)];
     yyjson_val *delta = llm_member(llm, value, "delta");
-    meter_see(&llm->meter, delta ? delta : yyjson_obj_get(value, "text"));
+    tokens_see(&llm->tokens, delta ? delta : yyjson_obj_get(value, "text"));
     if (has_calls(llm, llm_member(llm, value, "message")))
         llm_fail(llm, "the stream has a tool call outside its deltas");
     if (!choice->is_open)
@@ -285,8 +289,9 @@ void chat_read_event(struct llm *llm, struct event *event)
     for (struct each each = each_of(choices_of(llm, event)); each_next(&each);)
         is_call |= follow_choice(llm, each.value);
     /* Some servers send a running count with each event. */
-    if (meter_read_openai(&llm->meter, root) ? stream->finished_count >= llm->choice_count : !root)
-        llm->meter.is_final = true;
+    if (tokens_read_openai(&llm->tokens, root) ? stream->finished_count >= llm->choice_count
+                                               : !root)
+        llm->tokens.is_final = true;
 
     if (!is_call && !llm_is_holding(llm)) {
         mend_finishes(llm, event);

@@ -136,7 +136,7 @@ static void judge_assembly(struct llm *llm, struct assembly *assembly, bool is_w
     if (assembly->count == 0)
         return;
     const struct fragment *first = &assembly->fragments[0];
-    struct model_call call = {.name = llm_text(llm, first->call, "name")};
+    struct model_call call = {.tool.name = llm_text(llm, first->call, "name")};
     bool is_in_pieces = !is_whole || assembly->count > 1 || pieces_in(llm, first->call);
     if (is_in_pieces) {
         call.text = is_whole ? join_pieces(llm, assembly) : S("");
@@ -208,13 +208,13 @@ static void judge_calls(struct llm *llm, struct gemini_stream *stream, struct dr
 
 static uint64_t count_of(struct llm *llm, yyjson_val *usage, const char *camel, const char *snake)
 {
-    return meter_count(llm_either(llm, usage, camel, snake));
+    return tokens_count(llm_either(llm, usage, camel, snake));
 }
 
 static bool read_usage(struct llm *llm, yyjson_val *root)
 {
-    meter_name_model(&llm->meter,
-                     document_string(llm_either(llm, root, "modelVersion", "model_version")));
+    tokens_name_model(&llm->tokens,
+                      document_string(llm_either(llm, root, "modelVersion", "model_version")));
     yyjson_val *usage = llm_either(llm, root, "usageMetadata", "usage_metadata");
     uint64_t input = count_of(llm, usage, "promptTokenCount", "prompt_token_count") +
                      count_of(llm, usage, "toolUsePromptTokenCount", "tool_use_prompt_token_count");
@@ -222,7 +222,7 @@ static bool read_usage(struct llm *llm, yyjson_val *root)
                       count_of(llm, usage, "thoughtsTokenCount", "thoughts_token_count");
     if (input + output == 0)
         return false;
-    llm->meter.usage = (struct usage){
+    llm->tokens.usage = (struct usage){
         .input_tokens = input,
         .cache_read_tokens =
             count_of(llm, usage, "cachedContentTokenCount", "cached_content_token_count"),
@@ -234,7 +234,7 @@ static bool read_usage(struct llm *llm, yyjson_val *root)
 static void read_document(struct llm *llm, struct draft *draft)
 {
     yyjson_val *root = draft->root;
-    llm->meter.is_final |= read_usage(llm, root);
+    llm->tokens.is_final |= read_usage(llm, root);
     judge_calls(llm, ARENA_NEW(llm_scratch(llm), struct gemini_stream, 1), draft);
 }
 
@@ -248,7 +248,7 @@ static bool follow_candidate(struct llm *llm, const struct each *each)
     stream->open_count -= candidate->is_open;
     for (struct each part = each_of(parts_in(llm, each->value)); each_next(&part);) {
         yyjson_val *call = call_in(llm, part.value);
-        meter_see(&llm->meter, call ? call : yyjson_obj_get(part.value, "text"));
+        tokens_see(&llm->tokens, call ? call : yyjson_obj_get(part.value, "text"));
         if (call)
             candidate->is_open = will_continue(llm, call);
         has_call |= call != NULL;
@@ -277,7 +277,7 @@ static void read_event(struct llm *llm, struct event *event)
     if (has_call && event->name.size && (stream->open_count || llm_is_holding(llm)))
         llm_fail(llm, "a piece of a tool call comes in a named event");
     if (read_usage(llm, root) && stream->finished_count >= llm->choice_count)
-        llm->meter.is_final = true;
+        llm->tokens.is_final = true;
 
     if (stream->open_count && root && !llm_member(llm, root, "error")) {
         stream_hold(llm->inspection, event);

@@ -62,9 +62,9 @@ static void check_media(struct llm_request *request, yyjson_val *part)
 
 static void note_call(struct llm_request *request, yyjson_val *call)
 {
-    struct slice name = llm_text(request->llm, call, "name");
-    request_note_call(request, name, name);
-    request_note_call(request, llm_text(request->llm, call, "id"), name);
+    struct tool tool = {.name = llm_text(request->llm, call, "name")};
+    request_note_call(request, tool.name, tool);
+    request_note_call(request, llm_text(request->llm, call, "id"), tool);
 }
 
 static void judge_result(struct llm_request *request, yyjson_val *answer, bool is_history)
@@ -76,7 +76,7 @@ static void judge_result(struct llm_request *request, yyjson_val *answer, bool i
         .is_data = true,
         .is_history = is_history,
     };
-    if (result.tool.size == 0)
+    if (result.tool.name.size == 0)
         result.tool = request_find_call(request, llm_text(llm, answer, "name"));
     struct slice notice = request_judge_result(request, &result);
     if (notice.size == 0)

@@ -84,7 +84,7 @@ static void check_prelude(struct llm *llm, struct event *event)
 static const char *read_event(struct inspection *inspection, struct event *event)
 {
     struct llm *llm = inspection->state;
-    llm->meter.has_events = true;
+    llm->tokens.has_events = true;
     choose_stream_format(llm, event);
     if (!llm->stream_format)
         check_prelude(llm, event);
@@ -101,7 +101,7 @@ static bool is_plain(const struct event *event)
 static struct bill bill(const struct inspection *inspection)
 {
     const struct llm *llm = inspection->state;
-    return meter_bill(&llm->meter, inspection);
+    return tokens_bill(&llm->tokens, inspection);
 }
 
 static void release(struct inspection *inspection)

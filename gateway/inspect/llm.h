@@ -4,8 +4,8 @@
 #pragma once
 
 #include "gateway/inspect/dialect.h"
-#include "gateway/inspect/llm_meter.h"
 #include "gateway/inspect/llm_route.h"
+#include "gateway/inspect/llm_tokens.h"
 #include "policy/base/table.h"
 
 enum {
@@ -16,7 +16,7 @@ enum {
 struct llm {
     struct inspection *inspection;
     struct route route;
-    struct meter meter;
+    struct tokens tokens;
 
     /* The first thing met that programs would read in different ways. It refuses the request or
      * cuts the reply, so a format need check it only before it sends events of its own accord. */

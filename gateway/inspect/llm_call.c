@@ -1,14 +1,32 @@
 #include "gateway/inspect/llm_call.h"
 
-struct slice call_name(struct slice space, struct slice name, struct arena *arena)
+/* OpenAI gives a deferred function a namespace of its own name. */
+static bool has_space(struct tool tool)
 {
-    /* OpenAI gives a deferred function a namespace of its own name. */
-    if (space.size == 0 || slice_equals(space, name))
-        return name;
-    struct slice joint = !slice_starts_with(space, S("mcp__")) ? S(".")
-                         : slice_ends_with(space, S("__"))     ? S("")
-                                                               : S("__");
-    return ARENA_CONCAT(arena, space, joint, name);
+    return tool.space.size && !slice_equals(tool.space, tool.name);
+}
+
+struct slice tool_full_name(struct tool tool, struct arena *arena)
+{
+    if (!has_space(tool))
+        return tool.name;
+    struct slice joint = !slice_starts_with(tool.space, S("mcp__")) ? S(".")
+                         : slice_ends_with(tool.space, S("__"))     ? S("")
+                                                                    : S("__");
+    return ARENA_CONCAT(arena, tool.space, joint, tool.name);
+}
+
+bool tool_is_named_alone(const struct llm *llm, enum call_stage stage, struct tool tool)
+{
+    struct rule_list rules = llm->inspection->setup.firewall->rules;
+    for (size_t i = 0; has_space(tool) && i < rules.count; i++) {
+        const struct rule *rule = rules.items[i];
+        if (rule->verdict != RULE_ALLOW && rule->tool.kind != GLOB_ANY &&
+            (rule->has_stage ? rule->stage == stage : stage != CALL_RESULT) &&
+            glob_matches(&rule->tool, tool.name))
+            return true;
+    }
+    return false;
 }
 
 void call_take_arguments(struct llm *llm, struct model_call *call, struct draft *draft,
@@ -60,7 +78,7 @@ static bool is_json(struct slice text)
 
 struct judgement call_judge_broken(struct llm *llm, const struct model_call *call)
 {
-    struct slice tool = call_name(call->space, call->name, llm_scratch(llm));
+    struct slice tool = tool_full_name(call->tool, llm_scratch(llm));
     if (!llm_is_enforcing(llm))
         return judge_call(llm->inspection, CALL_RESPONSE, tool, call->draft, NULL);
     return judge_broken_call(llm->inspection, tool, "its arguments are cut short or malformed");
@@ -73,18 +91,19 @@ struct judgement call_judge(struct llm *llm, const struct model_call *call)
     if (call->may_be_mended && call->form == FORM_JSON_TEXT && !is_json(call->text))
         return call_judge_broken(llm, call);
 
-    struct slice tool = call_name(call->space, call->name, llm_scratch(llm));
+    struct slice tool = tool_full_name(call->tool, llm_scratch(llm));
     struct judgement judgement = judge_as(llm, call, tool);
-    if (judgement.code || tool.size == call->name.size || table_get(&llm->namespaces, call->space))
+    /* A client that did not offer the namespace may go by the name alone. */
+    bool is_foreign = has_space(call->tool) && !table_get(&llm->namespaces, call->tool.space);
+    if (judgement.code || !(is_foreign || tool_is_named_alone(llm, CALL_RESPONSE, call->tool)))
         return judgement;
 
-    /* A client that did not offer the namespace may go by the name alone. */
     struct model_call bare = *call;
     if (judgement.is_cleaned) {
         bare.text = judgement.cleaned;
         bare.form = call->form == FORM_VALUE ? FORM_JSON_TEXT : call->form;
     }
-    struct judgement second = judge_as(llm, &bare, call->name);
+    struct judgement second = judge_as(llm, &bare, call->tool.name);
     return judgement_changes(&second) ? second : judgement;
 }
 

@@ -9,8 +9,18 @@ enum call_form {
     FORM_VALUE,
 };
 
-struct model_call {
+struct tool {
     struct slice space, name; /* the namespace may be empty */
+};
+
+/* As rules know it: `crm.export`. */
+struct slice tool_full_name(struct tool tool, struct arena *arena);
+
+/* Whether it is in a namespace, and some rule that can object has a glob for its name alone. */
+bool tool_is_named_alone(const struct llm *llm, enum call_stage stage, struct tool tool);
+
+struct model_call {
+    struct tool tool;
     enum call_form form;
     struct slice text;
     struct draft *draft;
@@ -18,9 +28,6 @@ struct model_call {
     /* A client may mend the text if it is not JSON, and find arguments that no rule has seen. */
     bool may_be_mended;
 };
-
-/* As rules know it: `crm.export`. */
-struct slice call_name(struct slice space, struct slice name, struct arena *arena);
 
 /* Sets the arguments from a value, which may be NULL. Servers send both text and objects. */
 void call_take_arguments(struct llm *llm, struct model_call *call, struct draft *draft,

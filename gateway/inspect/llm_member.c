@@ -10,12 +10,13 @@ static bool is_ascii(struct slice text)
     return bits < 0x80;
 }
 
-/* The two letters outside ASCII that fold to letters inside it take two and three bytes. */
+/* A quick test. A longer key may end at a NUL, or have a letter that Unicode folds into ASCII. */
 static bool may_resemble(struct slice key, struct slice name)
 {
     if (key.size == name.size)
         return slice_equals_caseless(key, name);
-    return key.size > name.size && key.size <= 3 * name.size && !is_ascii(key);
+    return key.size > name.size &&
+           (key.data[name.size] == '\0' || !is_ascii(slice_take(key, name.size)));
 }
 
 /* The SDKs merge events into objects of their own, where `__proto__` and `__json_buf` have power.

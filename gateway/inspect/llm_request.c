@@ -1,6 +1,8 @@
 #include "gateway/inspect/llm_request.h"
 
-#include "gateway/inspect/llm_call.h"
+enum {
+    MAX_OFFERS = 20000
+};
 
 /* Generous allowances for the text that vendors add to a request. */
 enum {
@@ -46,11 +48,16 @@ struct refusal llm_request_judge(struct llm *llm, struct draft *draft)
 
 void request_offer(struct llm_request *request, struct slice space, struct slice name)
 {
-    if (request->refusal.code)
+    if (++request->offer_count > MAX_OFFERS)
+        llm_fail(request->llm, "the request offers over 20,000 tools");
+    if (request->refusal.code || request->llm->fault)
         return;
     request->added_tokens = MAX(request->added_tokens, TOOL_PROMPT_TOKENS);
-    request->refusal =
-        judge_offer(request->llm->inspection, call_name(space, name, llm_scratch(request->llm)));
+    struct llm *llm = request->llm;
+    struct tool tool = {space, name};
+    request->refusal = judge_offer(llm->inspection, tool_full_name(tool, llm_scratch(llm)));
+    if (!request->refusal.code && tool_is_named_alone(llm, CALL_INBOUND, tool))
+        request->refusal = judge_offer(llm->inspection, name);
 }
 
 void request_offer_built_in(struct llm_request *request, struct slice name)

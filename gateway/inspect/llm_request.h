@@ -2,12 +2,13 @@
  * and the bounds on its cost. Once the request is refused, these do nothing more. */
 #pragma once
 
-#include "gateway/inspect/llm_member.h"
+#include "gateway/inspect/llm_call.h"
 
 struct llm_request {
     struct llm *llm;
     struct draft *draft;
     struct refusal refusal;
+    size_t offer_count;
 
     bool judges_results; /* if not, a format need not look for calls and results */
     struct table calls;  /* the names of those in the history so far, by id */
@@ -40,11 +41,11 @@ struct slice type_without_date(struct slice type);
 size_t request_last_turn(struct llm_request *request, yyjson_val *history,
                          bool (*is_models)(struct llm *llm, yyjson_val *item));
 
-void request_note_call(struct llm_request *request, struct slice id, struct slice name);
-struct slice request_find_call(const struct llm_request *request, struct slice id); /* or empty */
+void request_note_call(struct llm_request *request, struct slice id, struct tool tool);
+struct tool request_find_call(const struct llm_request *request, struct slice id); /* or zero */
 
 struct result {
-    struct slice tool;   /* empty if its call is unknown */
+    struct tool tool;    /* zero if its call is unknown */
     yyjson_val *content; /* NULL for none */
     bool is_data;        /* all its strings are text, not only those that content parts show */
     bool is_history;     /* the model has answered it before */

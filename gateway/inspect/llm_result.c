@@ -18,19 +18,19 @@ size_t request_last_turn(struct llm_request *request, yyjson_val *history,
     return last;
 }
 
-void request_note_call(struct llm_request *request, struct slice id, struct slice name)
+void request_note_call(struct llm_request *request, struct slice id, struct tool tool)
 {
     if (id.size == 0)
         return;
-    struct slice *kept = ARENA_NEW(llm_scratch(request->llm), struct slice, 1);
-    *kept = name;
+    struct tool *kept = ARENA_NEW(llm_scratch(request->llm), struct tool, 1);
+    *kept = tool;
     table_put(&request->calls, id, kept);
 }
 
-struct slice request_find_call(const struct llm_request *request, struct slice id)
+struct tool request_find_call(const struct llm_request *request, struct slice id)
 {
-    const struct slice *name = table_get(&request->calls, id);
-    return name ? *name : S("");
+    const struct tool *tool = table_get(&request->calls, id);
+    return tool ? *tool : (struct tool){0};
 }
 
 /* Whether a member of a content part is something other than words for the model. */
@@ -72,14 +72,19 @@ struct slice request_judge_result(struct llm_request *request, const struct resu
         texts[i] = document_string(strings.values[i]);
 
     inspection->is_history = result->is_history;
+    yyjson_val *as_given = yyjson_is_ctn(result->content) ? result->content : NULL;
+    struct slice tool = tool_full_name(result->tool, inspection->scratch);
     struct judgement judgement =
-        judge_result_texts(inspection, result->tool, texts, strings.count,
-                           yyjson_is_ctn(result->content) ? result->content : NULL);
+        judge_result_texts(inspection, tool, texts, strings.count, as_given);
+    if (!judgement.code && tool_is_named_alone(request->llm, CALL_RESULT, result->tool))
+        judgement =
+            judge_result_texts(inspection, result->tool.name, texts, strings.count, as_given);
     inspection->is_history = false;
     if (judgement.code)
         return draft_quote(judgement.notice, inspection->scratch);
-    for (size_t i = 0; judgement.is_cleaned && i < strings.count; i++) {
-        if (!slice_equals(texts[i], document_string(strings.values[i])))
+    for (size_t i = 0; i < strings.count; i++) {
+        struct slice given = document_string(strings.values[i]);
+        if (texts[i].data != given.data && !slice_equals(texts[i], given))
             draft_replace_with_string(request->draft, strings.values[i], texts[i]);
     }
     return S("");

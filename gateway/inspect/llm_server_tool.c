@@ -104,7 +104,6 @@ static void check_medium(struct llm_request *request, yyjson_val *part)
     static const char *const url_keys[] = {"image_url", "file_url", "audio_url", "video_url",
                                            "document_url"};
     struct llm *llm = request->llm;
-    request->has_unseen_input = true;
     for (size_t i = 0; i < COUNT_OF(url_keys); i++)
         check_url(request, llm_member(llm, part, url_keys[i]));
     check_file(request, part);
@@ -112,6 +111,20 @@ static void check_medium(struct llm_request *request, yyjson_val *part)
     yyjson_val *source = llm_member(llm, part, "source");
     check_url(request, llm_member(llm, source, "url"));
     request_check_sources(request, llm_member(llm, source, "content"));
+}
+
+/* Some servers go by a part's keys, whatever its type says. */
+static bool has_other_keys(yyjson_val *part)
+{
+    static const char *const keys[] = {"type",  "text",        "id",      "name",
+                                       "input", "tool_use_id", "content", NULL};
+    size_t index, count;
+    yyjson_val *key, *value;
+    yyjson_obj_foreach (part, index, count, key, value) {
+        if (!text_is_among(document_string(key), keys))
+            return true;
+    }
+    return false;
 }
 
 void request_check_sources(struct llm_request *request, yyjson_val *content)
@@ -125,7 +138,9 @@ void request_check_sources(struct llm_request *request, yyjson_val *content)
             request_check_sources(request, part.value);
         if (!yyjson_is_obj(part.value))
             continue;
-        if (!text_is_among(llm_text(request->llm, part.value, "type"), textual))
+        bool is_textual = text_is_among(llm_text(request->llm, part.value, "type"), textual);
+        request->has_unseen_input |= !is_textual;
+        if (!is_textual || has_other_keys(part.value))
             check_medium(request, part.value);
         request_check_sources(request, llm_member(request->llm, part.value, "content"));
     }

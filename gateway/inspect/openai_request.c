@@ -1,6 +1,5 @@
 /* Requests to OpenAI's two APIs. Compatible servers take the fields of either on the path of the
  * other, so both are always read. */
-#include "gateway/inspect/llm_call.h"
 #include "gateway/inspect/llm_request.h"
 #include "gateway/inspect/responses.h"
 
@@ -106,12 +105,13 @@ static void note_chat_calls(struct llm_request *request, yyjson_val *message)
     struct llm *llm = request->llm;
     for (struct each call = each_of(llm_list(llm, message, "tool_calls")); each_next(&call);) {
         yyjson_val *function = llm_member(llm, call.value, "function");
-        request_note_call(
-            request, llm_text(llm, call.value, "id"),
-            llm_text(llm, function ? function : llm_member(llm, call.value, "custom"), "name"));
+        if (!function)
+            function = llm_member(llm, call.value, "custom");
+        request_note_call(request, llm_text(llm, call.value, "id"),
+                          (struct tool){.name = llm_text(llm, function, "name")});
     }
     struct slice legacy = llm_text(llm, llm_member(llm, message, "function_call"), "name");
-    request_note_call(request, legacy, legacy);
+    request_note_call(request, legacy, (struct tool){.name = legacy});
 }
 
 static void judge_message(struct llm_request *request, yyjson_val *message, bool is_history)
@@ -149,8 +149,7 @@ static void replace_output(struct llm_request *request, yyjson_val *item, struct
 {
     struct arena *scratch = llm_scratch(request->llm);
     if (text_is(type, "shell_call_output"))
-        notice = ARENA_CONCAT(scratch, S("[{\"stdout\":\"\",\"stderr\":"), notice,
-                              S(",\"outcome\":{\"type\":\"exit\",\"exit_code\":1}}]"));
+        notice = ARENA_CONCAT(scratch, S(SHELL_OUTPUT_START), notice, S(SHELL_OUTPUT_END));
     draft_set(request->draft, item, "output", notice);
     if (!text_is(type, "computer_call_output"))
         return;
@@ -245,7 +244,7 @@ void openai_judge_request(struct llm_request *request, yyjson_val *root)
     read_limits(request, root);
     llm->wants_json = wants_json(root);
     yyjson_val *background = llm_member(llm, root, "background");
-    llm->meter.is_background = background && !yyjson_is_false(background);
+    llm->tokens.is_background = background && !yyjson_is_false(background);
 
     judge_options(request, root);
     judge_tools(request, S(""), llm_list(llm, root, "tools"));
@@ -253,4 +252,5 @@ void openai_judge_request(struct llm_request *request, yyjson_val *root)
     judge_history(request, llm_list(llm, root, "messages"), judge_message);
     judge_history(request, llm_member(llm, root, "input"), judge_item);
     judge_history(request, llm_list(llm, root, "items"), judge_item);
+    debt_pay(llm, request->draft);
 }

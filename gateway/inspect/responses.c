@@ -44,31 +44,21 @@ bool item_is_call(struct llm *llm, yyjson_val *item)
     return kind_of(llm, item) != NULL;
 }
 
-static struct model_call name_call(struct llm *llm, const struct call_kind *kind, yyjson_val *item)
+struct tool item_tool(struct llm *llm, yyjson_val *item)
 {
-    struct model_call call = {
-        .space = kind->space_key ? llm_text(llm, item, kind->space_key) : S(""),
-        .name = kind->tool ? slice_of(kind->tool) : llm_text(llm, item, "name"),
-        .form = kind->form,
-    };
+    const struct call_kind *kind = kind_of(llm, item);
+    struct tool tool = {kind->space_key ? llm_text(llm, item, kind->space_key) : S(""),
+                        kind->tool ? slice_of(kind->tool) : llm_text(llm, item, "name")};
     /* The vendor runs an approved call on the server that it names, and nowhere else. */
-    if (text_is(slice_of(kind->type), "mcp_approval_request")) {
-        call.name = ARENA_CONCAT(llm_scratch(llm), call.space, S("."), call.name);
-        call.space = S("");
-    }
-    return call;
-}
-
-struct slice item_tool(struct llm *llm, yyjson_val *item)
-{
-    struct model_call call = name_call(llm, kind_of(llm, item), item);
-    return call_name(call.space, call.name, llm_scratch(llm));
+    if (text_is(slice_of(kind->type), "mcp_approval_request"))
+        return (struct tool){.name = ARENA_CONCAT(llm_scratch(llm), tool.space, S("."), tool.name)};
+    return tool;
 }
 
 struct model_call item_call(struct llm *llm, struct draft *draft, yyjson_val *item)
 {
     const struct call_kind *kind = kind_of(llm, item);
-    struct model_call call = name_call(llm, kind, item);
+    struct model_call call = {item_tool(llm, item), kind->form};
     call_take_arguments(llm, &call, draft,
                         kind->arguments_key ? llm_member(llm, item, kind->arguments_key) : item);
     struct slice status = llm_text(llm, item, "status");
@@ -86,8 +76,8 @@ static struct digest identify(struct llm *llm, const struct model_call *call, yy
     buffer_put_number(&key, call->form, 1);
     buffer_put_number(&key, call->may_be_mended, 1);
     buffer_put_sized(&key, llm_text(llm, item, "call_id"));
-    buffer_put_sized(&key, call->space);
-    buffer_put_sized(&key, call->name);
+    buffer_put_sized(&key, call->tool.space);
+    buffer_put_sized(&key, call->tool.name);
     buffer_put_sized(&key, arguments);
     return digest_of(buffer_view(&key));
 }
@@ -143,21 +133,25 @@ struct judgement item_judge(struct llm *llm, struct draft *draft, yyjson_val *it
     return judgement;
 }
 
-static void judge_items(struct llm *llm, struct draft *draft, yyjson_val *items)
+static void judge_items(struct llm *llm, struct draft *draft, yyjson_val *items,
+                        struct slice response_id)
 {
+    SCOPED(buffer_release) struct buffer debts = {0};
     for (struct each item = each_of(items); each_next(&item);) {
-        if (yyjson_is_obj(item.value) && item_is_call(llm, item.value))
-            item_judge(llm, draft, item.value);
+        if (yyjson_is_obj(item.value) && item_is_call(llm, item.value) &&
+            item_judge(llm, draft, item.value).code)
+            debt_add(llm, &debts, item.value);
     }
+    debt_record(llm, response_id, buffer_view(&debts));
 }
 
 void response_read(struct llm *llm, struct draft *draft, yyjson_val *response)
 {
     struct slice status = member_text(response, "status");
     bool is_running = text_is(status, "queued") || text_is(status, "in_progress");
-    llm->meter.is_background |= yyjson_is_true(yyjson_obj_get(response, "background"));
-    llm->meter.is_final |= meter_read_openai(&llm->meter, response) && !is_running;
-    judge_items(llm, draft, llm_list(llm, response, "output"));
+    llm->tokens.is_background |= yyjson_is_true(yyjson_obj_get(response, "background"));
+    llm->tokens.is_final |= tokens_read_openai(&llm->tokens, response) && !is_running;
+    judge_items(llm, draft, llm_list(llm, response, "output"), member_text(response, "id"));
 }
 
 /* Stored items come back in a list, or alone. */
@@ -165,8 +159,8 @@ static void read_document(struct llm *llm, struct draft *draft)
 {
     yyjson_val *root = draft->root;
     response_read(llm, draft, root);
-    judge_items(llm, draft, llm_member(llm, root, "data"));
-    judge_items(llm, draft, root);
+    judge_items(llm, draft, llm_member(llm, root, "data"), S(""));
+    judge_items(llm, draft, root, S(""));
 }
 
 static bool recognizes(struct llm *llm, yyjson_val *root, struct slice type)

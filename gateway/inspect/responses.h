@@ -8,7 +8,7 @@
 bool item_is_call(struct llm *llm, yyjson_val *item);
 
 /* These take only items that are calls. */
-struct slice item_tool(struct llm *llm, yyjson_val *item);
+struct tool item_tool(struct llm *llm, yyjson_val *item);
 struct model_call item_call(struct llm *llm, struct draft *draft, yyjson_val *item);
 
 /* Judges the item, and changes it to suit. In a stream, one that comes again is judged once. */
@@ -24,6 +24,16 @@ struct notice_item item_notice(struct llm *llm, yyjson_val *item, struct slice n
 
 /* Judges the output of a response, and reads its usage. */
 void response_read(struct llm *llm, struct draft *draft, yyjson_val *response);
+
+/* What stands around a JSON string to make it the output of a shell call that failed. */
+#define SHELL_OUTPUT_START "[{\"stdout\":\"\",\"stderr\":"
+#define SHELL_OUTPUT_END ",\"outcome\":{\"type\":\"exit\",\"exit_code\":1}}]"
+
+/* The denied calls of a response are noted, so that a request which goes on from it by
+ * `previous_response_id` can be given their outputs. Paying is a request's last change. */
+void debt_add(struct llm *llm, struct buffer *note, yyjson_val *item);
+void debt_record(struct llm *llm, struct slice response_id, struct slice note);
+void debt_pay(struct llm *llm, struct draft *request);
 
 struct held_item {
     uint64_t index;

@@ -11,7 +11,8 @@ enum {
 
 /* One held call. */
 struct assembly {
-    struct event *added, *done; /* either may be missing */
+    struct event *added, *done;  /* either may be missing */
+    struct slice type, id, name; /* as it is done */
     struct slice_list deltas, wholes;
     uint64_t command_index; /* of a shell call's latest delta */
     bool is_unclear, is_restated;
@@ -77,11 +78,9 @@ static bool tellings_agree(struct llm *llm, const struct assembly *assembly)
     return is_beginning_of(event_item(llm, assembly->added), event_item(llm, assembly->done));
 }
 
-static bool agrees_with_item(struct llm *llm, yyjson_val *root, const char *key, yyjson_val *item,
-                             const char *item_key)
+static bool agrees(struct slice told, struct slice known)
 {
-    struct slice text = llm_text(llm, root, key);
-    return text.size == 0 || slice_equals(text, llm_text(llm, item, item_key));
+    return told.size == 0 || slice_equals(told, known);
 }
 
 const char *call_type_told_by(struct slice type)
@@ -102,14 +101,26 @@ const char *call_type_told_by(struct slice type)
     return NULL;
 }
 
+static void add_item(struct llm *llm, struct assembly *assembly, struct event *event)
+{
+    if (event_adds_item(llm, event)) {
+        assembly->added = event;
+        return;
+    }
+    yyjson_val *item = event_item(llm, event);
+    assembly->done = event;
+    assembly->type = llm_text(llm, item, "type");
+    assembly->id = llm_text(llm, item, "id");
+    assembly->name = llm_text(llm, item, "name");
+}
+
 static void add_telling(struct llm *llm, struct assembly *assembly, yyjson_val *root)
 {
     static const char *const whole_keys[] = {"arguments", "input", "diff", "command"};
     struct arena *scratch = llm_scratch(llm);
-    yyjson_val *item = event_item(llm, assembly->done);
     struct slice type = llm_text(llm, root, "type");
-    if (!agrees_with_item(llm, root, "item_id", item, "id") ||
-        !agrees_with_item(llm, root, "name", item, "name"))
+    if (!agrees(llm_text(llm, root, "item_id"), assembly->id) ||
+        !agrees(llm_text(llm, root, "name"), assembly->name))
         assembly->is_unclear = true;
 
     uint64_t command_index = llm_index(llm, root, "command_index");
@@ -127,7 +138,7 @@ static void add_telling(struct llm *llm, struct assembly *assembly, yyjson_val *
     /* The SDK takes a delta only from an event of the call's own kind. */
     bool is_delta = slice_ends_with(type, S(".delta"));
     if (is_delta != (llm_member(llm, root, "delta") != NULL) ||
-        !text_is(llm_text(llm, item, "type"), call_type_told_by(type)))
+        !text_is(assembly->type, call_type_told_by(type)))
         assembly->is_unclear = true;
 }
 
@@ -160,7 +171,7 @@ static struct emitter emitter_for(struct llm *llm, struct event *event)
     yyjson_val *root = event->draft.root;
     struct slice place =
         arena_format(llm_scratch(llm), "\"output_index\":%" PRIu64 ",\"sequence_number\":%" PRIu64,
-                     meter_member(root, "output_index"), meter_member(root, "sequence_number"));
+                     tokens_member(root, "output_index"), tokens_member(root, "sequence_number"));
     return (struct emitter){llm, place, event->name.size > 0};
 }
 
@@ -219,7 +230,7 @@ static void emit_call(struct llm *llm, const struct assembly *assembly)
     if (is_function) {
         emit(&emitter, "function_call_arguments.delta", id, "delta", text);
         emit(&emitter, "function_call_arguments.done",
-             ARENA_CONCAT(scratch, id, S(",\"name\":"), draft_quote(call.name, scratch)),
+             ARENA_CONCAT(scratch, id, S(",\"name\":"), draft_quote(call.tool.name, scratch)),
              "arguments", text);
     } else {
         emit(&emitter, "custom_tool_call_input.delta", id, "delta", text);
@@ -250,10 +261,8 @@ void responses_settle(struct llm *llm)
     struct assembly *assemblies = ARENA_NEW(llm_scratch(llm), struct assembly, stream->held_count);
     LIST_FOR_EACH (link, held) {
         struct event *event = event_of(link);
-        if (event->tag && event_item(llm, event)) {
-            struct assembly *assembly = &assemblies[event->tag - 1];
-            *(event_adds_item(llm, event) ? &assembly->added : &assembly->done) = event;
-        }
+        if (event->tag && event_item(llm, event))
+            add_item(llm, &assemblies[event->tag - 1], event);
     }
     LIST_FOR_EACH (link, held) {
         struct event *event = event_of(link);

@@ -55,7 +55,7 @@ static void follow_item(struct llm *llm, struct event *event, struct slice type)
     yyjson_val *item = event_item(llm, event);
     uint64_t index = llm_index(llm, event->draft.root, "output_index");
     event->tag = find_tag(stream, index);
-    meter_see(&llm->meter, yyjson_obj_get(event->draft.root, "delta"));
+    tokens_see(&llm->tokens, yyjson_obj_get(event->draft.root, "delta"));
     if (item)
         (event_adds_item(llm, event) ? follow_added : follow_done)(llm, event, index,
                                                                    item_is_call(llm, item));

@@ -53,7 +53,7 @@ static struct trail *find_trail(struct pursuit *pursuit, struct office *office, 
         return trail;
     struct arena *arena = &pursuit->arena;
     trail = ARENA_NEW(arena, struct trail, 1);
-    struct slice saved;
+    struct slice saved = {0};
     struct error error;
     enum store_result result = session_find(office->store, id, arena, &trail->session, &error);
     if (result == STORE_OK)

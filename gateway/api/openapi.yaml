@@ -608,7 +608,7 @@ components:
                 required: [path, op, value]
                 properties:
                   path: {type: string}
-                  op: {enum: [eq, contains, regex, any_regex, in, cidr_match, gt, lt]}
+                  op: {enum: [eq, contains, regex, any_regex, in, cidr_match, gt, lt, detects]}
                   value: {}
         egress: {type: object, properties: {allow: *texts, deny: *texts}}
         verdict: {$ref: "#/components/schemas/Verdict"}
@@ -635,7 +635,8 @@ components:
                   match: {type: string}
                   min_count: {type: integer}
                   egress: {type: boolean}
-            then: {enum: [notify, require_approval, quarantine]}
+            then: &then {enum: [notify, require_approval, quarantine]}
+        then: *then
 
     Preset:
       type: object

@@ -1,10 +1,13 @@
 #include "policy/decision.h"
 
+#include "policy/base/text.h"
+#include "policy/egress.h"
 #include "policy/inquiry.h"
 
 /* How far a request got with a grant. The furthest explains a refusal. */
 enum progress {
     PROGRESS_NONE,
+    PROGRESS_EXPIRY,
     PROGRESS_UPGRADE,
     PROGRESS_HEADERS,
     PROGRESS_QUERY,
@@ -40,31 +43,69 @@ static uint64_t body_least_size(const struct request *request)
     return MAX(request->body_length, request->body.size);
 }
 
-static struct refusal check_body(const struct inquiry *inquiry, const struct body_rule *rule,
-                                 struct header_list headers)
+static bool needs_whole_body(const struct inquiry *inquiry, const struct grant *grant)
+{
+    const struct firewall *firewall = &inquiry->policy->firewall;
+    struct slice method = inquiry->request->method;
+    if (grant->body.kind != BODY_ANY || grant->is_exception || inquiry->obligations.approving ||
+        inquiry->obligations.inspect.dialect || inquiry->request->needs_whole_body)
+        return true;
+    return firewall_has_say(firewall, CALL_EGRESS) &&
+           egress_needs_body(firewall, egress_tool_name(grant, method, inquiry->arena),
+                             inquiry->arena);
+}
+
+static struct refusal refuse_size(const struct inquiry *inquiry, const struct body_rule *rule)
+{
+    return refusal_make(inquiry->arena, CODE_BODY_TOO_LARGE,
+                        rule->kind == BODY_ANY
+                            ? "a rule or a person must see this body, and it is over %zu bytes"
+                            : "the body is over the grant's limit of %zu bytes",
+                        rule->max_bytes);
+}
+
+static struct refusal check_typed_body(const struct inquiry *inquiry, const struct body_rule *rule,
+                                       struct header_list headers)
 {
     const struct request *request = inquiry->request;
     uint64_t size = body_least_size(request);
-    if (request->body_state == BODY_STREAMED && rule->kind != BODY_ANY)
+    bool is_inspected = inquiry->obligations.inspect.dialect != DIALECT_NONE;
+    /* In `methods: [GET, POST]`, a body rule that only sets limits is about the POST. */
+    if (body_is_complete(request) && !size && (method_is_safe(request->method) || is_inspected) &&
+        !rule->require.count)
+        return refusal_none();
+
+    /* Inspection parses the body anyway. */
+    bool is_parsed_later =
+        is_inspected && rule->kind == BODY_JSON && !rule->limits_fields && !rule->require.count;
+    if (body_is_complete(request) && size <= rule->max_bytes && !is_parsed_later)
+        return body_check(rule, headers, request->body, inquiry->arena);
+
+    struct refusal refusal = body_check_head(rule, headers, inquiry->arena);
+    return !refusal.code && size > rule->max_bytes ? refuse_size(inquiry, rule) : refusal;
+}
+
+/* Of one that must be seen whole. */
+static struct refusal check_body(const struct inquiry *inquiry, const struct body_rule *rule,
+                                 struct header_list headers)
+{
+    uint64_t size = body_least_size(inquiry->request);
+    if (inquiry->request->body_state == BODY_STREAMED)
         return refusal_make(inquiry->arena, CODE_BODY_NOT_ALLOWED,
                             "the grant does not allow a body that has not been checked");
     if (rule->kind == BODY_FORBIDDEN && size)
         return refusal_make(inquiry->arena, CODE_BODY_NOT_ALLOWED,
                             "the grant allows no request body; send the request without one");
     if (rule->kind == BODY_FORBIDDEN || rule->kind == BODY_ANY)
-        return refusal_none();
+        return size > rule->max_bytes ? refuse_size(inquiry, rule) : refusal_none();
+    return check_typed_body(inquiry, rule, headers);
+}
 
-    /* In `methods: [GET, POST]`, a body rule that only sets limits is about the POST. */
-    if (body_is_complete(request) && !size && method_is_safe(request->method) &&
-        !rule->require.count)
-        return refusal_none();
-    if (body_is_complete(request) && size <= rule->max_bytes)
-        return body_check(rule, headers, request->body, inquiry->arena);
-
-    struct refusal refusal = body_check_head(rule, headers, inquiry->arena);
-    if (!refusal.code && size > rule->max_bytes)
-        return refusal_make(inquiry->arena, CODE_BODY_TOO_LARGE,
-                            "the body is over the grant's limit of %zu bytes", rule->max_bytes);
+static struct refusal refuse_upgrade(const struct inquiry *inquiry, const char *cause)
+{
+    struct refusal refusal =
+        refusal_make(inquiry->arena, CODE_NO_GRANT, "%s; use plain requests", cause);
+    refusal.status = 426; /* on which clients fall back at once */
     return refusal;
 }
 
@@ -73,12 +114,8 @@ static struct refusal check_upgrade(const struct inquiry *inquiry, const struct 
     const struct request *request = inquiry->request;
     if (!inquiry->head.asks_for_websocket)
         return refusal_none();
-    if (!grant->allows_websocket) {
-        struct refusal refusal = refusal_make(inquiry->arena, CODE_NO_GRANT,
-                                              "the grant allows no WebSocket; use plain requests");
-        refusal.status = 426; /* on which clients fall back at once */
-        return refusal;
-    }
+    if (!grant->allows_websocket)
+        return refuse_upgrade(inquiry, "the grant allows no WebSocket");
     if (!slice_equals(request->method, S("GET")) || !body_is_complete(request) ||
         request->body.size)
         return refusal_make(inquiry->arena, CODE_REQUEST_AMBIGUOUS,
@@ -88,8 +125,15 @@ static struct refusal check_upgrade(const struct inquiry *inquiry, const struct 
 
 static struct trial try_grant(const struct inquiry *inquiry, const struct grant *grant)
 {
-    struct trial trial = {grant, PROGRESS_UPGRADE, VERDICT_DENY};
+    struct trial trial = {grant, PROGRESS_EXPIRY, VERDICT_DENY};
     trial.head = head_judge(&inquiry->head, &grant->headers, grant->credential, inquiry->arena);
+    if (grant->expires && inquiry->request->now >= grant->expires) {
+        trial.refusal = refusal_make(inquiry->arena, CODE_NO_GRANT, "the grant %s has expired",
+                                     text_quote(inquiry->arena, grant->name));
+        return trial;
+    }
+
+    trial.progress = PROGRESS_UPGRADE;
     trial.refusal = check_upgrade(inquiry, grant);
     if (trial.refusal.code)
         return trial;
@@ -106,44 +150,56 @@ static struct trial try_grant(const struct inquiry *inquiry, const struct grant 
 
     bool is_forbidden = grant->body.kind == BODY_FORBIDDEN;
     trial.progress = is_forbidden ? PROGRESS_UNWANTED_BODY : PROGRESS_BODY;
-    trial.refusal = check_body(inquiry, &grant->body, trial.head.sent);
+    bool is_seen_whole = needs_whole_body(inquiry, grant);
+    if (is_seen_whole)
+        trial.refusal = check_body(inquiry, &grant->body, trial.head.sent);
     if (trial.refusal.code)
         return trial;
 
-    bool waits = grant->body.kind != BODY_ANY && !body_is_complete(inquiry->request);
+    bool waits = is_seen_whole && !body_is_complete(inquiry->request);
     trial.verdict = waits ? VERDICT_NEEDS_BODY : VERDICT_ALLOW;
     trial.body_limit = waits && !is_forbidden ? grant->body.max_bytes : 0;
     return trial;
 }
 
 /* The first grant that is or may yet be satisfied, or else the one that came closest. */
-static struct trial try_candidates(const struct inquiry *inquiry)
+static struct trial try_grants(const struct inquiry *inquiry, bool are_exceptions,
+                               struct trial best)
 {
-    struct trial best = {0};
     struct grant_list grants = inquiry->candidates.grants;
-    for (size_t i = 0; i < grants.count; i++) {
-        if (!inquiry_reaches(inquiry, grants.items[i]))
+    for (size_t i = 0; i < grants.count && best.verdict == VERDICT_DENY; i++) {
+        const struct grant *grant = grants.items[i];
+        if (grant->is_exception != are_exceptions || !inquiry_reaches(inquiry, grant))
             continue;
-        struct trial trial = try_grant(inquiry, grants.items[i]);
-        if (trial.verdict != VERDICT_DENY)
-            return trial;
-        if (trial.progress > best.progress)
+        struct trial trial = try_grant(inquiry, grant);
+        if (trial.verdict != VERDICT_DENY || trial.progress > best.progress)
             best = trial;
     }
-    if (!best.grant)
-        best.refusal = inquiry_explain_miss(inquiry, &best.grant);
     return best;
 }
 
-static struct grant_list find_obligations(const struct inquiry *inquiry, struct arena *arena)
+static struct refusal check_inspectable(const struct inquiry *inquiry)
 {
-    struct grant_list obligations = {0};
-    for (size_t i = 0; i < inquiry->candidates.grants.count; i++) {
-        const struct grant *grant = inquiry->candidates.grants.items[i];
-        if (grant->rate.requests && slice_list_has(grant->methods, inquiry->request->method))
-            grant_list_add(&obligations, arena, grant);
+    if (inquiry->head.asks_for_websocket && inquiry->obligations.bars_upgrade)
+        return refuse_upgrade(inquiry, "a WebSocket here would pass uninspected");
+    if (inquiry->obligations.has_two_dialects)
+        return refusal_make(inquiry->arena, CODE_NO_GRANT,
+                            "two grants for this path differ in `inspect`, so it is unclear how to "
+                            "read the request");
+    return refusal_none();
+}
+
+static struct trial try_candidates(const struct inquiry *inquiry)
+{
+    struct trial best = {.refusal = check_inspectable(inquiry)};
+    if (best.refusal.code) {
+        best.grant = inquiry->obligations.namer;
+        return best;
     }
-    return obligations;
+    best = try_grants(inquiry, true, try_grants(inquiry, false, best));
+    if (!best.grant)
+        best.refusal = inquiry_explain_miss(inquiry, &best.grant);
+    return best;
 }
 
 static struct slice keep_text(struct slice text, struct arena *arena)
@@ -198,7 +254,10 @@ static struct decision conclude(const struct inquiry *inquiry, const struct tria
     if (trial->verdict == VERDICT_ALLOW) {
         decision.headers = keep_headers(trial->head.sent, arena);
         decision.is_websocket = inquiry->head.asks_for_websocket;
-        decision.rated = find_obligations(inquiry, arena);
+        decision.rated = inquiry->obligations.rated;
+        decision.inspect = inquiry->obligations.inspect;
+        decision.approving =
+            trial->grant->is_exception ? trial->grant : inquiry->obligations.approving;
     }
     return decision;
 }
@@ -214,8 +273,10 @@ struct decision policy_decide(const struct policy *policy, const struct request 
     SCOPED(arena_release) struct arena scratch = {0};
     struct inquiry inquiry = {policy, request, &scratch};
     struct trial trial = {.refusal = inquiry_open(&inquiry)};
-    if (!trial.refusal.code)
+    if (!trial.refusal.code) {
+        inquiry.obligations = inquiry_find_obligations(&inquiry, arena);
         trial = try_candidates(&inquiry);
+    }
     if (inquiry.is_canonical && trial.progress == PROGRESS_NONE)
         trial.head =
             head_judge(&inquiry.head, &(struct name_rules){0}, inquiry.credential, &scratch);

@@ -21,8 +21,9 @@ struct request {
     struct header_list headers;
     enum body_state body_state;
     struct slice body;
-    uint64_t body_length; /* as announced, or LENGTH_UNKNOWN */
-    int64_t now;          /* Unix seconds */
+    uint64_t body_length;  /* as announced, or LENGTH_UNKNOWN */
+    bool needs_whole_body; /* whatever the grant says, as when a person is to see it */
+    int64_t now;           /* Unix seconds */
 };
 
 enum verdict {
@@ -66,6 +67,9 @@ struct decision {
     const struct grant *approving; /* of those that ask for approval, the one that asks most */
 };
 
+/* What the grants say. The firewall and any approval come next: see gateway/screen/screen.h. A
+ * body that is to be inspected is whole, but has been parsed only if the grant checks its fields.
+ */
 struct decision policy_decide(const struct policy *policy, const struct request *request,
                               struct arena *arena);
 

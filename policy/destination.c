@@ -45,6 +45,12 @@ static bool grant_admits(const struct grant *grant, const struct address *addres
     return guard == GUARD_NONE;
 }
 
+/* Every address by which a host can reach itself needs an entry of its own. */
+static bool is_admin_port(const struct grant *grant, const struct surroundings *surroundings)
+{
+    return grant->origin.port == surroundings->admin_port;
+}
+
 /* One private answer among public ones is what a rebinding attempt looks like. */
 static struct address_kind find_blocked(const struct policy *policy, const struct grant *grant,
                                         const struct surroundings *surroundings,
@@ -52,7 +58,8 @@ static struct address_kind find_blocked(const struct policy *policy, const struc
 {
     for (size_t i = 0; i < answers.count; i++) {
         struct address_kind kind = classify_with_embedded(policy, surroundings, &answers.items[i]);
-        if (!grant_admits(grant, &answers.items[i], kind.guard))
+        if (!grant_admits(grant, &answers.items[i], kind.guard) ||
+            (kind.guard == GUARD_SINGLE && is_admin_port(grant, surroundings)))
             return kind;
     }
     return (struct address_kind){GUARD_NONE};
@@ -67,6 +74,11 @@ struct refusal destination_check(const struct policy *policy, const struct grant
     struct address_kind blocked = find_blocked(policy, grant, surroundings, answers);
     if (blocked.guard == GUARD_NONE)
         return refusal_none();
+    if (blocked.guard == GUARD_SINGLE && is_admin_port(grant, surroundings))
+        return refusal_make(arena, CODE_ADDRESS_BLOCKED,
+                            "the host resolves to %s, and the port is that of the gateway's admin "
+                            "API, which no grant can allow",
+                            blocked.description);
     /* The address stays unsaid, or the agent could map the inner network through refusals. */
     return refusal_make(arena, CODE_ADDRESS_BLOCKED,
                         "the host resolves to %s; to allow it, the grant's `networks` must list %s",

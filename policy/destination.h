@@ -8,6 +8,7 @@
 struct surroundings {
     struct address_list own_addresses;
     struct network_list agent_networks; /* those of the intercepted interfaces */
+    uint16_t admin_port;                /* on this host, no grant leads there; 0 for none */
 };
 
 /* A name is usable only if all its addresses are. No address at all is upstream_unreachable. */

@@ -6,6 +6,14 @@
 #include "policy/index.h"
 #include "policy/query.h"
 
+struct obligations {
+    struct grant_list rated;
+    struct inspect_duty inspect;
+    const struct grant *namer; /* the one behind `inspect.server` */
+    const struct grant *approving;
+    bool bars_upgrade, has_two_dialects;
+};
+
 struct inquiry {
     const struct policy *policy;
     const struct request *request;
@@ -20,6 +28,7 @@ struct inquiry {
     struct scope scope;
     const struct credential *credential;
     struct candidates candidates;
+    struct obligations obligations;
     bool is_canonical; /* the request is unambiguous, so it has an action */
 };
 
@@ -28,6 +37,9 @@ struct refusal inquiry_open(struct inquiry *inquiry);
 
 /* Whether a candidate has the request's method and permits its path. */
 bool inquiry_reaches(const struct inquiry *inquiry, const struct grant *grant);
+
+/* The lists live in the arena that is given. */
+struct obligations inquiry_find_obligations(const struct inquiry *inquiry, struct arena *arena);
 
 /* Sets `credential`, also on a refusal if the request names a known one. */
 struct refusal inquiry_choose_credential(struct inquiry *inquiry);

@@ -93,6 +93,9 @@ static void index_credentials(struct policy *policy, struct policy_index *index)
     }
 }
 
+const char *const dialect_names[] = {"", "openai", "anthropic", "gemini", "mcp", NULL};
+const char *const approval_names[] = {"", "session", "per_call", NULL};
+
 struct policy *policy_create(void)
 {
     return NEW(struct policy);

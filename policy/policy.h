@@ -89,6 +89,9 @@ enum approval_mode {
     APPROVAL_PER_CALL,
 };
 
+/* The public words, in the order of each enum, and then NULL. */
+extern const char *const dialect_names[], *const approval_names[];
+
 struct grant {
     size_t index;      /* in policy->grants, which is the order of the file */
     struct slice name; /* as given, or "grant-N", counting from 1 */

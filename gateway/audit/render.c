@@ -1,6 +1,7 @@
 #include "gateway/audit/render.h"
 
 #include "gateway/audit/timestamp.h"
+#include "policy/base/json.h"
 #include "policy/base/memory.h"
 #include "policy/base/text.h"
 
@@ -17,8 +18,7 @@ static bool has_ended(const struct audit_record *record)
 
 static void add_value(yyjson_mut_doc *document, const char *name, yyjson_mut_val *value)
 {
-    if (!yyjson_mut_obj_add_val(document, yyjson_mut_doc_get_root(document), name, value))
-        memory_exhausted();
+    json_add(document, json_root(document), name, value);
 }
 
 static void add_text(yyjson_mut_doc *document, const char *name, struct slice text)
@@ -54,11 +54,34 @@ static void add_names(yyjson_mut_doc *document, const char *name, struct slice j
     }
 }
 
+/* Ids are numbers everywhere else. */
+static yyjson_mut_val *rule_value(yyjson_mut_doc *document, struct slice rule)
+{
+    bool is_negative = slice_starts_with(rule, S("-"));
+    uint64_t id;
+    if (!slice_to_number(slice_skip(rule, is_negative), INT64_MAX, &id))
+        return yyjson_mut_null(document);
+    return yyjson_mut_int(document, is_negative ? -(int64_t)id : (int64_t)id);
+}
+
+static void add_calls(yyjson_mut_doc *document, struct slice lines)
+{
+    yyjson_mut_val *calls =
+        json_add(document, json_root(document), "calls", yyjson_mut_arr(document));
+    while (lines.size) {
+        struct slice line = slice_cut(&lines, '\n');
+        yyjson_mut_val *call = yyjson_mut_arr_add_obj(document, calls);
+        json_add_text(document, call, "stage", slice_cut(&line, ' '));
+        json_add_text(document, call, "verdict", slice_cut(&line, ' '));
+        json_add(document, call, "rule", rule_value(document, slice_cut(&line, ' ')));
+        json_add_text(document, call, "tool", line);
+    }
+}
+
 yyjson_mut_doc *audit_render_json(const struct audit_record *record)
 {
     SCOPED(arena_release) struct arena arena = {0};
-    yyjson_mut_doc *document = memory_require(yyjson_mut_doc_new(NULL));
-    yyjson_mut_doc_set_root(document, memory_require(yyjson_mut_obj(document)));
+    yyjson_mut_doc *document = json_create();
     add_copy(document, "id", text_hex(&arena, id_of(record)));
     add_copy(document, "time", slice_of(timestamp_format(record->time_ms).text));
     add_text(document, "kind", record->kind == AUDIT_ADMIN ? S("admin") : S("request"));
@@ -71,7 +94,9 @@ yyjson_mut_doc *audit_render_json(const struct audit_record *record)
     add_text(document, "path", record->path);
     add_text(document, "summary", record->summary);
     add_text(document, "grant", record->grant);
-    add_text(document, "rule", record->rule);
+    add_value(document, "rule", rule_value(document, record->rule));
+    add_text(document, "verdict", record->verdict);
+    add_calls(document, record->calls);
     add_text(document, "policy_version", record->policy_version);
     add_text(document, "approver", record->approver);
     add_copy(document, "action_hash", text_hex(&arena, record->action_hash));
@@ -82,6 +107,8 @@ yyjson_mut_doc *audit_render_json(const struct audit_record *record)
     add_text(document, "outcome", audit_outcome_name(record->outcome));
     add_text(document, "detail", record->detail);
     add_names(document, "stripped", record->stripped);
+    add_names(document, "headers", record->headers);
+    add_text(document, "body_type", record->body_type);
     add_number(document, "count", MAX(record->count, 1), true);
     add_number(document, "request_bytes", record->request_bytes, has_ended(record));
     add_number(document, "response_bytes", record->response_bytes, has_ended(record));
@@ -139,6 +166,8 @@ static void put_request(const struct audit_record *record, struct buffer *line)
     put_word(line, S(" credential="), record->credential);
     put_word(line, S(" grant="), record->grant);
     put_word(line, S(" rule="), record->rule);
+    put_word(line, S(" verdict="), record->verdict);
+    put_word(line, S(" session="), record->session);
     put_word(line, S(" approver="), record->approver);
     put_word(line, S(" stripped="), record->stripped);
     put_number(line, S(" ms="), record->duration_ms);

@@ -79,6 +79,11 @@ static void warn_of_oddities(struct check *check)
         if (oddity)
             warn(check, "%s %s", rule_title(rule, check->arena), oddity);
     }
+    for (size_t i = 0; i < policy->grant_count; i++) {
+        const struct grant *grant = &policy->grants[i];
+        if (grant->expires && grant->expires <= now)
+            warn(check, "the grant `%s` has expired", grant->name.data);
+    }
 }
 
 static bool check_all(struct check *check, bool has_file)

@@ -12,47 +12,48 @@
 #include "gateway/os/file.h"
 #include "gateway/os/report.h"
 #include "gateway/os/state.h"
+#include "gateway/screen/dry_run.h"
 #include "gateway/vault/vault.h"
-#include "policy/base/memory.h"
+#include "policy/base/json.h"
 #include "policy/base/text.h"
-#include "policy/decision.h"
 
 #define BODY_FILE_MAX_SIZE (1024 * MIB) /* the highest max_bytes that a grant can have */
 
-struct dry_run {
+struct test {
     const struct invocation *invocation;
     struct arena *arena;
     struct config config; /* has no settings if the policy is tested alone */
     struct buffer body;
-    struct request request;
-    struct address_list addresses;
-    const char *lookup_failure;
+    struct vault *vault;
+    struct dry_run dry;
     struct error error;
 };
 
-static void dry_run_release(struct dry_run *run)
+static void test_release(struct test *run)
 {
     config_release(&run->config);
     buffer_release(&run->body);
+    vault_close(run->vault);
 }
 
-static bool read_url(struct dry_run *run)
+static bool read_url(struct test *run)
 {
     char *method = run->invocation->operands[0];
     for (char *letter = method; *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
-    run->request.method = slice_of(method);
+    run->dry.request.method = slice_of(method);
 
     struct slice url = slice_of(run->invocation->operands[1]);
     if (url_has_userinfo(url)) {
-        run->request.target = url; /* for the policy to refuse */
+        run->dry.request.target = url; /* for the policy to refuse */
         return true;
     }
-    return url_parse(url, run->arena, &run->request.origin, &run->request.target, &run->error) ||
+    return url_parse(url, run->arena, &run->dry.request.origin, &run->dry.request.target,
+                     &run->error) ||
            error_add_context(&run->error, "the URL cannot be used");
 }
 
-static bool append_data(struct dry_run *run, struct slice data)
+static bool append_data(struct test *run, struct slice data)
 {
     if (slice_equals(data, S("@-")))
         return descriptor_read_all(STDIN_FILENO, "standard input", BODY_FILE_MAX_SIZE, &run->body,
@@ -63,7 +64,7 @@ static bool append_data(struct dry_run *run, struct slice data)
     return true;
 }
 
-static bool read_body(struct dry_run *run)
+static bool read_body(struct test *run)
 {
     struct slice_list pieces = invocation_option_values(run->invocation, "data");
     for (size_t i = 0; i < pieces.count; i++) {
@@ -71,13 +72,13 @@ static bool read_body(struct dry_run *run)
         if (!append_data(run, pieces.items[i]))
             return false;
     }
-    run->request.body = buffer_view(&run->body);
-    run->request.body_length = run->request.body.size;
+    run->dry.request.body = buffer_view(&run->body);
+    run->dry.request.body_length = run->dry.request.body.size;
     return true;
 }
 
 /* As in curl, "Name:" sends no such header, and "Name;" an empty one. */
-static bool read_header(struct dry_run *run, struct slice line, bool *sets_type)
+static bool read_header(struct test *run, struct slice line, bool *sets_type)
 {
     bool is_empty = !slice_has_byte(line, ':') && slice_ends_with(line, S(";"));
     bool has_separator = is_empty || slice_has_byte(line, ':');
@@ -86,11 +87,11 @@ static bool read_header(struct dry_run *run, struct slice line, bool *sets_type)
         return error_set(&run->error, "-H needs a header in the form 'Name: value'");
     *sets_type |= slice_equals_caseless(name, S("Content-Type"));
     if (is_empty || slice_trim(line).size)
-        header_list_add(&run->request.headers, run->arena, name, slice_trim(line));
+        header_list_add(&run->dry.request.headers, run->arena, name, slice_trim(line));
     return true;
 }
 
-static bool read_headers(struct dry_run *run)
+static bool read_headers(struct test *run)
 {
     struct slice_list lines = invocation_option_values(run->invocation, "header");
     bool sets_type = false;
@@ -99,16 +100,16 @@ static bool read_headers(struct dry_run *run)
             return false;
     }
     if (!sets_type && invocation_option(run->invocation, "data"))
-        header_list_add(&run->request.headers, run->arena, S("Content-Type"),
+        header_list_add(&run->dry.request.headers, run->arena, S("Content-Type"),
                         S("application/x-www-form-urlencoded"));
     struct slice_list names = invocation_option_values(run->invocation, "credential");
     for (size_t i = 0; i < names.count; i++)
-        header_list_add(&run->request.headers, run->arena, S("Lockgate-Credential"),
+        header_list_add(&run->dry.request.headers, run->arena, S("Lockgate-Credential"),
                         names.items[i]);
     return true;
 }
 
-static bool read_addresses(struct dry_run *run)
+static bool read_addresses(struct test *run)
 {
     struct slice_list texts = invocation_option_values(run->invocation, "resolve");
     struct address *addresses = ARENA_NEW(run->arena, struct address, texts.count);
@@ -117,12 +118,12 @@ static bool read_addresses(struct dry_run *run)
             return error_set(&run->error, "--resolve needs an IPv4 or IPv6 address alone, not `%s`",
                              text_quote(run->arena, texts.items[i]));
     }
-    run->addresses = (struct address_list){addresses, texts.count};
+    run->dry.addresses = (struct address_list){addresses, texts.count};
     return true;
 }
 
 /* The agents that may get different answers. Without a section, those that grants name. */
-static struct slice_list list_agents(const struct dry_run *run)
+static struct slice_list list_agents(const struct test *run)
 {
     const struct policy *policy = run->config.policy;
     struct slice_list names = {0};
@@ -133,11 +134,11 @@ static struct slice_list list_agents(const struct dry_run *run)
     return names;
 }
 
-static bool choose_agent(struct dry_run *run)
+static bool choose_agent(struct test *run)
 {
     const struct policy *policy = run->config.policy;
     const struct settings *settings = run->config.settings;
-    struct slice *agent = &run->request.agent;
+    struct slice *agent = &run->dry.request.agent;
     const char *given = invocation_option(run->invocation, "agent");
     if (given) {
         bool is_stranger = !policy->names_agents && !invocation_option(run->invocation, "policy") &&
@@ -162,17 +163,18 @@ static bool choose_agent(struct dry_run *run)
     return true;
 }
 
-static bool look_up_with(struct dry_run *run, const struct settings *settings)
+static bool look_up_with(struct test *run, const struct settings *settings)
 {
     struct resolution resolution;
-    if (!resolve_and_wait(settings, run->request.origin.host, run->arena, &resolution, &run->error))
+    if (!resolve_and_wait(settings, run->dry.request.origin.host, run->arena, &resolution,
+                          &run->error))
         return false;
-    run->addresses = resolution.addresses;
-    run->lookup_failure = resolution.addresses.count ? NULL : resolution.failure;
+    run->dry.addresses = resolution.addresses;
+    run->dry.lookup_failure = resolution.addresses.count ? NULL : resolution.failure;
     return true;
 }
 
-static bool look_up(struct dry_run *run)
+static bool look_up(struct test *run)
 {
     if (run->config.settings)
         return look_up_with(run, run->config.settings);
@@ -183,126 +185,69 @@ static bool look_up(struct dry_run *run)
 }
 
 /* As on the live path, a credential is no use without a secret that suits it. */
-static bool check_secret(struct dry_run *run, struct decision *decision)
+static const char *find_secret_fault(void *owner, const struct credential *credential)
 {
-    const struct credential *credential = decision->credential;
-    if (!credential || invocation_option(run->invocation, "policy"))
-        return true;
-    struct vault *vault = vault_open(run->invocation->folder, &run->error);
-    if (!vault)
-        return false;
-    const struct vault_entry *entry = vault_find(vault, credential->name);
+    struct test *run = owner;
+    const struct vault_entry *entry = vault_find(run->vault, credential->name);
     error_set(&run->error, "it has no secret; run `lockgate secret set %s`", credential->name.data);
     struct injector *injector =
         entry ? injector_create(credential, entry->value, &run->error) : NULL;
-    if (!injector) {
-        decision->verdict = VERDICT_DENY;
-        decision->refusal = refusal_make(run->arena, CODE_CREDENTIAL_UNKNOWN,
-                                         "the credential %s cannot be used: %s",
-                                         credential->name.data, run->error.text);
-    }
+    const char *fault = injector ? NULL : run->error.text;
     injector_destroy(injector);
-    vault_close(vault);
-    return true;
+    return fault;
 }
 
-static bool check_destination(struct dry_run *run, struct decision *decision)
+static bool read_surroundings(struct test *run)
 {
-    /* The gateway never looks an address up, so --resolve cannot stand in for one. */
-    struct address *literal = ARENA_NEW(run->arena, struct address, 1);
-    if (address_parse(run->request.origin.host, literal))
-        run->addresses = (struct address_list){literal, 1};
-    if (run->addresses.count == 0 && !look_up(run))
+    run->dry.policy = run->config.policy;
+    run->dry.request.now = clock_wall_ms() / 1000;
+    struct interface_addresses own;
+    if (!run->config.settings)
+        return true;
+    if (!interfaces_read(run->arena, &own, &run->error))
         return false;
+    run->dry.surroundings = surroundings_of(own, run->config.settings, run->arena);
+    if (invocation_option(run->invocation, "policy") || !run->config.policy->credential_count)
+        return true;
+    run->dry.find_secret_fault = find_secret_fault;
+    run->dry.owner = run;
+    return (run->vault = vault_open(run->invocation->folder, &run->error));
+}
 
-    struct surroundings surroundings = {0};
-    if (run->config.settings) {
-        struct interface_addresses own;
-        if (!interfaces_read(run->arena, &own, &run->error))
-            return false;
-        surroundings = surroundings_of(own, run->config.settings, run->arena);
-    }
-    decision->refusal = destination_check(run->config.policy, decision->grant, &surroundings,
-                                          run->addresses, run->arena);
-    if (run->lookup_failure)
-        decision->refusal.detail =
-            arena_format(run->arena, "%s: %s", decision->refusal.detail.data, run->lookup_failure);
-    if (decision->refusal.code)
-        decision->verdict = VERDICT_DENY;
+static bool judge(struct test *run, struct dry_result *result)
+{
+    *result = dry_run_judge(&run->dry, run->arena);
+    if (!result->needs_lookup)
+        return true;
+    if (!look_up(run))
+        return false;
+    *result = dry_run_judge(&run->dry, run->arena);
     return true;
 }
 
-/* An empty value is left out of the text, and is null in JSON. */
-struct finding {
-    const char *name;
-    struct slice value;
-};
-
-static void print_text(const struct dry_run *run, const struct finding *findings, size_t count,
-                       struct slice_list addresses)
+/* What is null in JSON is left out. */
+static void print_text(const struct test *run, const struct dry_result *result)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (findings[i].value.size)
-            printf("%s: %s\n", findings[i].name,
-                   text_printable(run->arena, findings[i].value, SIZE_MAX).data);
+    SCOPED(json_release) yyjson_mut_doc *document = dry_result_json(result);
+    size_t index, count;
+    yyjson_mut_val *key, *value;
+    yyjson_mut_obj_foreach(json_root(document), index, count, key, value)
+    {
+        struct slice text = slice_make(yyjson_mut_get_str(value), yyjson_mut_get_len(value));
+        if (yyjson_mut_is_str(value))
+            printf("%s: %s\n", yyjson_mut_get_str(key),
+                   text_printable(run->arena, text, SIZE_MAX).data);
+        else if (yyjson_mut_is_int(value))
+            printf("%s: %s\n", yyjson_mut_get_str(key), json_write(value, 0, run->arena).data);
     }
-    if (addresses.count)
-        printf("addresses: %s\n", arena_join(run->arena, addresses, S(", ")).data);
-}
-
-static void print_json(const struct finding *findings, size_t count, struct slice_list addresses)
-{
-    yyjson_mut_doc *document = memory_require(yyjson_mut_doc_new(NULL));
-    yyjson_mut_val *root = yyjson_mut_obj(document);
-    yyjson_mut_doc_set_root(document, root);
-    for (size_t i = 0; i < count; i++) {
-        struct slice value = findings[i].value;
-        if (value.size)
-            yyjson_mut_obj_add_strn(document, root, findings[i].name, value.data, value.size);
-        else
-            yyjson_mut_obj_add_null(document, root, findings[i].name);
-    }
-    yyjson_mut_val *array = yyjson_mut_obj_add_arr(document, root, "addresses");
-    for (size_t i = 0; i < addresses.count; i++)
-        yyjson_mut_arr_add_str(document, array, addresses.items[i].data);
-    command_print_json(document);
-}
-
-static struct slice hash_text(const struct dry_run *run, const struct decision *decision)
-{
-    if (!decision->has_action || run->request.is_tunnel)
-        return S("");
-    struct digest body = digest_of(run->request.body);
-    struct digest hash = action_hash(&decision->action, &body);
-    return text_hex(run->arena, digest_view(&hash));
-}
-
-static void print_decision(const struct dry_run *run, const struct decision *decision)
-{
-    bool is_allowed = decision->verdict == VERDICT_ALLOW;
-    struct slice why_allowed = run->request.is_tunnel
-                                   ? S("the connection is tunnelled, so the request is not seen")
-                                   : S("the request satisfies the grant");
-    const struct finding findings[] = {
-        {"verdict", is_allowed ? S("allow") : S("deny")},
-        {"code", code_name(decision->refusal.code)},
-        {"grant", decision->grant ? decision->grant->name : S("")},
-        {"rule", S("")},
-        {"reason", is_allowed ? why_allowed : decision->refusal.detail},
-        {"action_hash", hash_text(run, decision)},
-        {"credential", decision->credential ? decision->credential->name : S("")},
-    };
-    struct slice_list addresses = {0};
-    for (size_t i = 0; i < run->addresses.count; i++)
-        slice_list_add(&addresses, run->arena, address_text(&run->addresses.items[i], run->arena));
-    if (run->invocation->json)
-        print_json(findings, COUNT_OF(findings), addresses);
-    else
-        print_text(run, findings, COUNT_OF(findings), addresses);
+    for (size_t i = 0; i < result->addresses.count; i++)
+        printf("%s%s%s",
+               i ? "" : "addresses: ", address_text(&result->addresses.items[i], run->arena).data,
+               i + 1 < result->addresses.count ? ", " : "\n");
 }
 
 /* Not EXIT_NO, which a script would take for a refusal. */
-static enum exit_status fail_undecided(const struct dry_run *run)
+static enum exit_status fail_undecided(const struct test *run)
 {
     report("%s", run->error.text);
     return EXIT_MISUSE;
@@ -314,7 +259,7 @@ static enum exit_status run_test(const struct invocation *invocation)
         return test_call_run(invocation);
     if (invocation->operand_count < 2)
         return command_misuse(invocation, "`test` needs METHOD URL, or --stage and --tool");
-    SCOPED(dry_run_release) struct dry_run run = {invocation, invocation->arena};
+    SCOPED(test_release) struct test run = {invocation, invocation->arena};
     if (!read_url(&run) || !read_headers(&run) || !read_addresses(&run) || !read_body(&run))
         return command_misuse(invocation, "%s", run.error.text);
     if (!test_read_config(invocation, &run.config, &run.error))
@@ -322,16 +267,14 @@ static enum exit_status run_test(const struct invocation *invocation)
     if (!choose_agent(&run))
         return command_misuse(invocation, "%s", run.error.text);
 
-    run.request.is_tunnel =
-        policy_tunnels(run.config.policy, run.request.agent, &run.request.origin, run.arena);
-    run.request.now = clock_wall_ms() / 1000;
-    struct decision decision = policy_decide(run.config.policy, &run.request, run.arena);
-    if (decision.verdict == VERDICT_ALLOW && !check_secret(&run, &decision))
+    struct dry_result result;
+    if (!read_surroundings(&run) || !judge(&run, &result))
         return fail_undecided(&run);
-    if (decision.verdict == VERDICT_ALLOW && !check_destination(&run, &decision))
-        return fail_undecided(&run);
-    print_decision(&run, &decision);
-    return decision.verdict == VERDICT_ALLOW ? EXIT_YES : EXIT_NO;
+    if (invocation->json)
+        command_print_json(dry_result_json(&result));
+    else
+        print_text(&run, &result);
+    return dry_result_passes(&result) ? EXIT_YES : EXIT_NO;
 }
 
 static const struct command_option options[] = {
@@ -351,7 +294,7 @@ const struct command test_command = {
     .max_operands = 2,
     .summary = "Show what the gateway would decide, without sending the request",
     .description =
-        "Exits 0 if the request is allowed, 1 if it is denied, and 2 if it could not be judged.\n"
+        "Exits 0 if the request is allowed, 1 if it is denied or held, and 2 on an error.\n"
         "On a denial, `grant` is the one that came closest. The host is looked up only once a\n"
         "grant fits. As in curl, a body is a form unless -H gives another Content-Type.\n"
         "With --stage and --tool in place of METHOD URL, it judges one tool call by the rules.",

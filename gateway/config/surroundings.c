@@ -11,5 +11,6 @@ struct surroundings surroundings_of(struct interface_addresses addresses,
         if (settings_intercepts(settings, addresses.items[i].interface))
             networks[network_count++] = addresses.items[i].network;
     }
-    return (struct surroundings){{own, addresses.count}, {networks, network_count}};
+    return (struct surroundings){
+        {own, addresses.count}, {networks, network_count}, settings->admin.listen.port};
 }

@@ -1,34 +1,45 @@
-/* Putting a request before the policy: when it arrives, when its body has, and again when its
+/* Putting a request before the grants: when it arrives, when its body has, and again when its
  * trailers or a reload change the question. */
 #include "gateway/exchange/exchange_internal.h"
 #include "gateway/os/clock.h"
+
+/* For a hearing. */
+struct question_of_grant {
+    const struct policy *policy;
+    struct request request;
+    struct decision decision;
+};
 
 static const struct policy *policy_of(const struct exchange *exchange)
 {
     return exchange->generation->config.policy;
 }
 
+bool authorise_is_outdated(const struct exchange *exchange)
+{
+    return exchange->generation != exchange->services->generation;
+}
+
+/* Nothing that points into the old one may be left. */
 static void adopt_newest_generation(struct exchange *exchange)
 {
     struct services *services = exchange->services;
+    record_keep_intent(exchange);
+    exchange->decision = (struct decision){0};
+    exchange->injector = NULL;
+    exchange->mask = NULL;
     generation_release(exchange->generation);
     exchange->generation = generation_retain(services->generation);
     exchange->request.agent = arena_copy(&exchange->arena, peer_agent(&exchange->peer, services));
 }
 
-static bool is_outdated(const struct exchange *exchange)
-{
-    return exchange->generation != exchange->services->generation;
-}
-
-/* The request with as much of its body as is there now. */
-static struct request present_request(const struct exchange *exchange,
-                                      enum body_state if_unfinished)
+struct request authorise_present_request(const struct exchange *exchange,
+                                         enum body_state if_unfinished)
 {
     const struct upload *upload = &exchange->upload;
     struct request request = exchange->request;
     request.now = clock_wall_ms() / 1000;
-    if (exchange->is_raw)
+    if (exchange->is_raw || request.is_tunnel)
         return request;
     bool is_whole = upload->is_complete && (!upload->is_forgotten || upload->total_size == 0);
     request.body_state = is_whole ? BODY_COMPLETE : if_unfinished;
@@ -41,58 +52,58 @@ static enum progress act_on_decision(struct exchange *exchange)
     exchange->upload.is_being_checked = exchange->decision.verdict == VERDICT_NEEDS_BODY;
     if (exchange->decision.verdict == VERDICT_ALLOW)
         return PROGRESS_NEXT;
-    if (exchange->upload.is_being_checked)
-        upload_collect(exchange);
-    else
-        exchange_refuse(exchange, exchange->decision.refusal);
+    if (!exchange->upload.is_being_checked)
+        return stages_refuse(exchange, exchange->decision.refusal);
+    upload_collect(exchange);
     return PROGRESS_STOP;
 }
 
-static void on_heard(struct hearing *hearing)
+static void decide_beside_loop(struct hearing *hearing)
+{
+    struct question_of_grant *question = CONTAINER_OF(hearing, struct exchange, hearing)->heard;
+    question->decision = policy_decide(question->policy, &question->request, &hearing->arena);
+}
+
+static void on_decided(struct hearing *hearing)
 {
     struct exchange *exchange = CONTAINER_OF(hearing, struct exchange, hearing);
-    if (exchange->has_ended) {
-        exchange_free_soon(exchange);
-    } else if (is_outdated(exchange)) {
-        stages_run(exchange);
-    } else {
-        exchange->decision = hearing->decision;
-        stages_resume(exchange, act_on_decision(exchange));
-    }
+    if (!stages_end_hearing(exchange))
+        return;
+    exchange->decision = ((struct question_of_grant *)exchange->heard)->decision;
+    stages_resume(exchange, act_on_decision(exchange));
 }
 
 enum progress authorise(struct exchange *exchange)
 {
-    /* A body can take long to arrive, and the policy may have been replaced meanwhile. */
-    if (is_outdated(exchange)) {
-        exchange->decision = (struct decision){0};
+    /* A body can take long to arrive, and policy or session may have changed meanwhile. */
+    if (authorise_is_outdated(exchange))
         adopt_newest_generation(exchange);
-    }
-    struct request request = present_request(exchange, BODY_ARRIVING);
+    session_join(exchange);
+    struct request request = authorise_present_request(exchange, BODY_ARRIVING);
     if (!decider_is_needed(&request)) {
         exchange->decision = policy_decide(policy_of(exchange), &request, &exchange->arena);
         return act_on_decision(exchange);
     }
-    exchange->hearing.policy = policy_of(exchange);
-    exchange->hearing.request = request;
-    exchange->hearing.on_done = on_heard;
-    decider_add(&exchange->services->decider, &exchange->hearing);
-    return PROGRESS_STOP;
+    struct question_of_grant *question = ARENA_NEW(&exchange->arena, struct question_of_grant, 1);
+    *question = (struct question_of_grant){policy_of(exchange), request};
+    exchange->heard = question;
+    return stages_begin_hearing(exchange, decide_beside_loop, on_decided);
 }
 
-struct refusal authorise_secret(struct exchange *exchange)
+enum progress authorise_secret(struct exchange *exchange)
 {
     const struct credential *credential = exchange->decision.credential;
     if (!credential)
-        return refusal_none();
+        return PROGRESS_NEXT;
     const struct held_secret *secret = &exchange->generation->secrets[credential->index];
     if (!secret->injector)
-        return refusal_make(&exchange->arena, CODE_CREDENTIAL_UNKNOWN,
-                            "the credential %.*s cannot be used: %.*s",
-                            SLICE_FORMAT(credential->name), SLICE_FORMAT(secret->fault));
+        return stages_refuse(exchange, refusal_make(&exchange->arena, CODE_CREDENTIAL_UNKNOWN,
+                                                    "the credential %.*s cannot be used: %.*s",
+                                                    SLICE_FORMAT(credential->name),
+                                                    SLICE_FORMAT(secret->fault)));
     exchange->injector = secret->injector;
     exchange->mask = injector_mask(secret->injector);
-    return refusal_none();
+    return PROGRESS_NEXT;
 }
 
 /* Trailers are headers that come late: the same grant must allow the request with them added. */
@@ -102,7 +113,7 @@ struct refusal authorise_trailers(struct exchange *exchange, struct header_list 
     if (exchange->upload.is_being_checked)
         return refusal_make(arena, CODE_HEADER_NOT_ALLOWED, "a checked body may have no trailers");
 
-    struct request request = present_request(exchange, BODY_STREAMED);
+    struct request request = authorise_present_request(exchange, BODY_STREAMED);
     request.headers = header_list_copy(request.headers, arena);
     trailers = header_list_copy(trailers, arena);
     for (size_t i = 0; i < trailers.count; i++)
@@ -121,52 +132,50 @@ struct refusal authorise_trailers(struct exchange *exchange, struct header_list 
     return refusal_none();
 }
 
-/* Under the newest policy, with the same credential, and to the addresses that are pinned. */
-static bool is_still_allowed(struct exchange *exchange, struct arena *arena,
-                             struct decision *decision)
+/* What is under way can be neither cleaned nor held, so a rule that would do either ends it. */
+static bool passes_newest_rules(const struct exchange *exchange, struct screening_setup setup,
+                                struct arena *arena)
 {
-    const struct services *services = exchange->services;
-    struct request request = present_request(exchange, BODY_STREAMED);
-    request.agent = peer_agent(&exchange->peer, services);
-    *decision = policy_decide(services_policy(services), &request, arena);
-    const struct credential *credential = decision->credential;
-    return decision->verdict == VERDICT_ALLOW && exchange->upload.trailers.count == 0 &&
-           slice_equals(decision->action.credential, exchange->decision.action.credential) &&
-           (!credential || services->generation->secrets[credential->index].injector) &&
-           (exchange->addresses.count == 0 ||
-            !destination_check(services_policy(services), decision->grant, &services->surroundings,
-                               exchange->addresses, arena)
-                 .code);
+    if (!screening_is_needed(setup.policy, &setup.decision))
+        return true;
+    SCOPED(screening_release) struct screening screening = screen_request(&setup, arena);
+    bool was_approved = exchange->review && exchange->review->consent.session.size;
+    return !screening.refusal.code && (!screening.petition || was_approved) &&
+           slice_equals(screening.decision.action.target, exchange->decision.action.target);
 }
 
-static bool withdraw(struct exchange *exchange)
+/* Under the newest policy, with the same credential, and to the addresses that are pinned. */
+static bool is_still_allowed(const struct exchange *exchange)
+{
+    SCOPED(arena_release) struct arena arena = {0};
+    const struct services *services = exchange->services;
+    struct screening_setup setup = {.policy = services_policy(services),
+                                    .request = authorise_present_request(exchange, BODY_STREAMED),
+                                    .addresses = exchange->addresses};
+    setup.request.agent = peer_agent(&exchange->peer, services);
+    setup.decision = policy_decide(setup.policy, &setup.request, &arena);
+    const struct credential *credential = setup.decision.credential;
+    return setup.decision.verdict == VERDICT_ALLOW && exchange->upload.trailers.count == 0 &&
+           slice_equals(setup.decision.action.credential, exchange->decision.action.credential) &&
+           (!credential || services->generation->secrets[credential->index].injector) &&
+           !destination_check(setup.policy, setup.decision.grant, &services->surroundings,
+                              exchange->addresses, &arena)
+                .code &&
+           passes_newest_rules(exchange, setup, &arena);
+}
+
+void authorise_withdraw(struct exchange *exchange)
 {
     exchange_refuse(exchange, refusal_make(&exchange->arena, CODE_NO_GRANT,
                                            "a reload took away what allowed this request"));
-    return false;
-}
-
-bool authorise_unsent_again(struct exchange *exchange)
-{
-    struct decision decision;
-    if (!is_outdated(exchange))
-        return true;
-    if (!is_still_allowed(exchange, &exchange->arena, &decision))
-        return withdraw(exchange);
-    adopt_newest_generation(exchange);
-    exchange->decision = decision;
-    exchange->is_intent_outdated = true;
-    return !authorise_secret(exchange).code;
 }
 
 /* A WebSocket, a tunnel or an endless upload would otherwise outlive the grant that let it begin.
  */
-void authorise_open_ended_again(struct exchange *exchange)
+void authorise_sent_again(struct exchange *exchange)
 {
-    SCOPED(arena_release) struct arena arena = {0};
-    struct decision decision;
-    bool is_open_ended =
-        !exchange->upload.is_complete || exchange->is_raw || exchange->decision.is_websocket;
-    if (is_open_ended && !is_still_allowed(exchange, &arena, &decision))
-        withdraw(exchange);
+    if (exchange_is_open_ended(exchange) && !is_still_allowed(exchange))
+        authorise_withdraw(exchange);
+    else
+        screening_adopt_newest_rules(exchange);
 }

@@ -21,7 +21,7 @@ bool decider_is_needed(const struct request *request)
 static void judge(uv_work_t *work)
 {
     struct hearing *hearing = CONTAINER_OF(work, struct decider, work)->running;
-    hearing->decision = policy_decide(hearing->policy, &hearing->request, &hearing->arena);
+    hearing->judge(hearing);
 }
 
 static void send_agent_to_back(struct decider *decider, struct slice agent)
@@ -29,7 +29,7 @@ static void send_agent_to_back(struct decider *decider, struct slice agent)
     struct list own;
     list_init(&own);
     LIST_FOR_EACH (node, &decider->waiting) {
-        if (slice_equals(CONTAINER_OF(node, struct hearing, waiting)->request.agent, agent))
+        if (slice_equals(CONTAINER_OF(node, struct hearing, waiting)->agent, agent))
             list_append(&own, node);
     }
     list_splice(&decider->waiting, &own);
@@ -41,7 +41,7 @@ static void on_judged(uv_work_t *work, UNUSED int status)
 {
     struct decider *decider = CONTAINER_OF(work, struct decider, work);
     struct hearing *hearing = decider->running;
-    send_agent_to_back(decider, hearing->request.agent);
+    send_agent_to_back(decider, hearing->agent);
     decider->running = NULL;
     start_next(decider);
     hearing->on_done(hearing);

@@ -5,15 +5,13 @@
 #include "gateway/net/loop.h"
 #include "policy/decision.h"
 
-/* The caller sets the first group. Until `on_done`, all that it points to must stay as it is. */
+/* Until `on_done`, all that `judge` reads must stay as it is. */
 struct hearing {
-    const struct policy *policy;
-    struct request request;
-    /* The receiver takes over the arena, which holds the decision. */
+    struct slice agent;
+    void (*judge)(struct hearing *hearing); /* on another thread */
     void (*on_done)(struct hearing *hearing);
 
-    struct decision decision;
-    struct arena arena;
+    struct arena arena; /* for `judge` to allocate in; its owner releases it */
     struct list waiting;
 };
 

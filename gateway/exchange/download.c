@@ -17,7 +17,7 @@ static void send_piece(struct exchange *exchange, struct slice piece)
     leg_send_data(exchange->agent, piece);
 }
 
-/* Returns whether it stopped because the agent is behind. */
+/* Returns whether it stopped for the agent or for a person, so that the origin must wait. */
 static bool run_chain(struct exchange *exchange)
 {
     struct download *download = &exchange->download;
@@ -38,6 +38,8 @@ static bool run_chain(struct exchange *exchange)
                                                    "the reply was cut: %s", download->chain.fault));
             break;
         case FLOW_WAIT:
+            if (exchange_inspection(exchange) && hold_results(exchange))
+                return true;
             if (download->cut)
                 exchange_refuse(exchange,
                                 refusal_make(&exchange->arena, CODE_UPSTREAM_UNREACHABLE,
@@ -58,7 +60,7 @@ static void forward(struct exchange *exchange, struct slice fresh)
         buffer_append(backlog, fresh);
     download->chain.input = has_backlog ? buffer_view(backlog) : fresh;
 
-    bool is_agent_behind = run_chain(exchange);
+    bool must_wait = run_chain(exchange);
     exchange_complete_if_done(exchange);
     if (exchange->has_ended)
         return;
@@ -72,7 +74,7 @@ static void forward(struct exchange *exchange, struct slice fresh)
 
     download->filter_memory = filter_chain_rest(&download->chain);
     if (exchange_settle_memory(exchange) && exchange->origin)
-        leg_set_paused(exchange->origin, is_agent_behind);
+        leg_set_paused(exchange->origin, must_wait);
 }
 
 void download_forward(struct exchange *exchange)

@@ -22,6 +22,7 @@ static void free_exchange(struct task *task)
     buffer_release(&exchange->download.backlog);
     buffer_release(&exchange->upload.body);
     hasher_release(&exchange->upload.hasher);
+    screening_free(exchange);
     generation_release(exchange->generation);
     arena_release(&exchange->hearing.arena);
     arena_release(&exchange->arena);
@@ -33,12 +34,24 @@ void exchange_free_soon(struct exchange *exchange)
     task_schedule(&exchange->free_task, exchange->services->loop, PHASE_FREE, free_exchange);
 }
 
+struct digest exchange_hash_action(const struct exchange *exchange)
+{
+    struct digest body = exchange_changes_body(exchange)
+                             ? digest_of(exchange->review->screening.body)
+                             : exchange->upload.digest;
+    return action_hash(&exchange->decision.action, &body);
+}
+
 static void stop_work(struct exchange *exchange)
 {
+    if (exchange->review && !exchange->has_ended) {
+        question_cancel(&exchange->review->question);
+        hold_return_unused_approval(exchange);
+    }
     exchange->has_ended = true;
     list_remove(&exchange->sibling);
     lookup_cancel(&exchange->lookup);
-    journal_waiter_cancel(&exchange->intent);
+    journal_waiter_cancel(&exchange->recording);
     claim_cancel(&exchange->claim);
     leg_release(&exchange->origin);
 }
@@ -89,6 +102,8 @@ static enum audit_outcome outcome_of(const struct exchange *exchange, enum code 
     case CODE_REDIRECT_BLOCKED:
     case CODE_RESPONSE_NOT_ALLOWED:
         return OUTCOME_RESPONSE_BLOCKED;
+    case CODE_APPROVAL_DENIED:
+        return OUTCOME_HUMAN_DENIED;
     default:
         return exchange->sent == SENT_NO ? OUTCOME_POLICY_DENIED : OUTCOME_ABORTED;
     }
@@ -104,6 +119,7 @@ void exchange_send_refusal(struct exchange *exchange)
         .id = slice_make(exchange->id, sizeof exchange->id),
         .sent = exchange->sent,
         .retry_seconds = exchange->retry_seconds,
+        .json = exchange->review ? exchange->review->screening.refusal_body : S(""),
     };
     refusal_reply_send(exchange->agent, exchange->refusal, &context, &exchange->arena);
     end(exchange);
@@ -131,8 +147,8 @@ static void refuse_with_status(struct exchange *exchange, unsigned status, struc
 
 static void charge_memory(struct exchange *exchange)
 {
-    size_t head_size =
-        exchange->arena.total_size > ORDINARY_ARENA_SIZE ? exchange->arena.total_size : 0;
+    size_t head_size = exchange->arena.total_size + exchange->heard_size;
+    head_size = head_size > ORDINARY_ARENA_SIZE ? head_size : 0;
     meter_charge(exchange->peer.meter, &exchange->charged,
                  head_size + exchange->upload.body.capacity + exchange->download.backlog.capacity +
                      exchange->download.filter_memory);
@@ -157,6 +173,8 @@ bool exchange_settle_memory(struct exchange *exchange)
 static void on_silence(struct timer *timer)
 {
     struct exchange *exchange = CONTAINER_OF(timer, struct exchange, silence);
+    if (exchange->review && exchange->review->is_waiting_for_person)
+        return; /* that has its own time limit */
     const struct upload *upload = &exchange->upload;
     unsigned seconds = limits_of(exchange)->silence_seconds;
     bool is_agent_silent =
@@ -188,6 +206,11 @@ static struct exchange *stirred(void *owner)
         timer_set(&exchange->silence, exchange->services->loop,
                   limits_of(exchange)->silence_seconds * SECONDS, on_silence);
     return exchange;
+}
+
+void exchange_stir(struct exchange *exchange)
+{
+    stirred(exchange);
 }
 
 static void on_agent_data(void *owner, struct slice bytes)
@@ -386,7 +409,20 @@ void exchange_reject(struct services *services, const struct peer *peer, struct 
 void exchanges_reauthorise(struct services *services)
 {
     LIST_FOR_EACH (node, &services->exchanges)
-        stages_reauthorise(CONTAINER_OF(node, struct exchange, sibling));
+        stages_follow_reload(CONTAINER_OF(node, struct exchange, sibling));
+}
+
+void exchanges_follow_standings(struct services *services)
+{
+    LIST_FOR_EACH (node, &services->exchanges)
+        stages_follow_standing(CONTAINER_OF(node, struct exchange, sibling));
+}
+
+void exchanges_drain(struct services *services)
+{
+    services->is_draining = true;
+    LIST_FOR_EACH (node, &services->exchanges)
+        hold_give_up(CONTAINER_OF(node, struct exchange, sibling));
 }
 
 void exchanges_abort(struct services *services)

@@ -20,8 +20,14 @@ void exchange_start_tunnel(struct services *services, const struct peer *peer,
 void exchange_reject(struct services *services, const struct peer *peer, struct leg *leg,
                      struct fault fault);
 
-/* After a reload: ends those that are still sending under a grant that is gone. */
+/* After a reload: judges again those that have not left, or are still sending. */
 void exchanges_reauthorise(struct services *services);
+
+/* After a session was opened, ended or restrained. */
+void exchanges_follow_standings(struct services *services);
+
+/* The gateway is stopping, and waits for no person. */
+void exchanges_drain(struct services *services);
 
 /* Ends every exchange now. */
 void exchanges_abort(struct services *services);

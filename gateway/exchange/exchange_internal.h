@@ -1,7 +1,11 @@
 /* The state of an exchange, for the files that share the work on it:
  *
  *   stages.c    the request's way out, stage by stage
- *   authorise.c the stage that asks the policy, and asking again
+ *   authorise.c the stage that asks the grants, and asking again
+ *   screening.c the stage that asks the firewall
+ *   session.c   restraints and sequences
+ *   spend.c     caps and charges
+ *   hold.c      approvals
  *   upload.c    its body
  *   reply.c     the checks on the reply's head
  *   download.c  the reply's body
@@ -9,6 +13,7 @@
  *   local_reply.c  the gateway's own pages
  *   late_refusal.c  a refusal that waits for the end of the upload
  *   records.c   what the audit log is told
+ *   findings.c  and what it is told of tool calls
  *   exchange.c  the beginning, and every way to end
  *
  * Any call among them may end the exchange. Its memory lasts to the end of the turn, but check
@@ -16,6 +21,7 @@
 #pragma once
 
 #include "gateway/exchange/exchange.h"
+#include "gateway/exchange/review.h"
 #include "gateway/filter/filter.h"
 #include "gateway/net/timer.h"
 #include "policy/decision.h"
@@ -37,6 +43,7 @@ struct upload {
     bool is_being_checked; /* a grant wants to see it before anything is sent */
     bool has_been_invited; /* with 100 Continue */
     bool is_forgotten;     /* part of it is gone, so it cannot be sent again */
+    bool is_replaced;      /* by what the rules made of it */
     bool has_been_sent;
 };
 
@@ -70,12 +77,19 @@ struct exchange {
     struct request request;
     struct decision decision;
     struct hearing hearing;
+    void *heard;           /* what the hearing works on */
+    size_t heard_size;     /* of its arena, when it was last ours to read */
+    bool is_hearing_stale; /* its question changed while it ran */
+    struct standing standing;
+    uint64_t spend;        /* of the session, as far as it is known */
+    struct review *review; /* NULL for a plain request */
+    bool has_counted_rates;
     const struct injector *injector; /* NULL for anonymous access */
     const struct mask *mask;         /* NULL if there is nothing to mask */
     struct lookup lookup;
     struct address_list addresses; /* past STAGE_RESOLVE, every one of them is checked */
-    struct journal_waiter intent;
-    bool has_intent, intent_has_hash, is_intent_outdated;
+    struct audit_record *intent;   /* NULL until it is recorded */
+    struct journal_waiter recording;
     struct claim claim;
     bool needs_http1;
     unsigned resends, interim_replies;
@@ -90,7 +104,31 @@ struct exchange {
     bool has_replied; /* the agent has a final head, so a refusal can only cut the body */
 };
 
+static inline bool exchange_is_open_ended(const struct exchange *exchange)
+{
+    return !exchange->upload.is_complete || exchange->is_raw || exchange->decision.is_websocket;
+}
+
+static inline bool exchange_changes_body(const struct exchange *exchange)
+{
+    return exchange->review && exchange->review->screening.is_body_changed;
+}
+
+static inline struct inspection *exchange_inspection(const struct exchange *exchange)
+{
+    return exchange->review ? exchange->review->screening.inspection : NULL;
+}
+
+/* Masks the secret in text that came from the origin, in place. */
+static inline void exchange_mask(const struct exchange *exchange, struct slice text)
+{
+    if (exchange->mask && text.size)
+        mask_apply(exchange->mask, (char *)text.data, text.size);
+}
+
 /* exchange.c */
+void exchange_stir(struct exchange *exchange);                       /* its silence begins anew */
+struct digest exchange_hash_action(const struct exchange *exchange); /* once the body is whole */
 void exchange_refuse(struct exchange *exchange, struct refusal refusal);
 void exchange_send_refusal(struct exchange *exchange); /* the last step of that */
 void exchange_complete(struct exchange *exchange);
@@ -104,16 +142,53 @@ MUST_USE bool exchange_settle_memory(struct exchange *exchange);
 /* stages.c */
 void stages_run(struct exchange *exchange); /* from the stage that is due */
 void stages_resume(struct exchange *exchange, enum progress progress); /* ends a suspended one */
+enum progress stages_refuse(struct exchange *exchange, struct refusal refusal);
+void stages_refuse_without_admin(struct exchange *exchange, const char *purpose);
+void stages_judge_again(struct exchange *exchange); /* of one that has not left */
 void stages_resend(struct exchange *exchange);
-void stages_reauthorise(struct exchange *exchange);
+void stages_follow_reload(struct exchange *exchange);
+void stages_follow_standing(struct exchange *exchange);
+enum progress stages_begin_hearing(struct exchange *exchange, void (*judge)(struct hearing *),
+                                   void (*on_done)(struct hearing *));
+MUST_USE bool stages_end_hearing(struct exchange *exchange); /* whether its result still counts */
 
 /* authorise.c */
-enum progress
-authorise(struct exchange *exchange); /* runs again when the body it asks for is there */
-struct refusal authorise_secret(struct exchange *exchange);
+enum progress authorise(struct exchange *exchange); /* again when the body it asks for is there */
+enum progress authorise_secret(struct exchange *exchange);
 struct refusal authorise_trailers(struct exchange *exchange, struct header_list trailers);
-bool authorise_unsent_again(struct exchange *exchange); /* false if that ended the exchange */
-void authorise_open_ended_again(struct exchange *exchange);
+void authorise_sent_again(struct exchange *exchange);
+void authorise_withdraw(struct exchange *exchange);
+bool authorise_is_outdated(const struct exchange *exchange);
+/* The request with as much of its body as is there now. */
+struct request authorise_present_request(const struct exchange *exchange,
+                                         enum body_state if_unfinished);
+
+/* screening.c */
+enum progress screening_run(struct exchange *exchange);
+void screening_replace_body(struct exchange *exchange);
+void screening_adopt_newest_rules(struct exchange *exchange);
+void screening_forget(struct exchange *exchange); /* so that it can be judged again */
+void screening_free(struct exchange *exchange);
+
+/* session.c */
+void session_join(struct exchange *exchange);
+enum progress session_check(struct exchange *exchange);
+enum progress session_follow_sequences(struct exchange *exchange);
+void session_show_calls(struct exchange *exchange, struct sighting_list calls);
+bool session_has_changed(struct exchange *exchange);
+void session_restrain_sent(struct exchange *exchange);
+
+/* spend.c */
+enum progress spend_check_cap(struct exchange *exchange);
+/* Ends any reservation. With an event, the request is billed first, and the event told of it. */
+void spend_settle(struct exchange *exchange, struct event *event);
+
+/* hold.c */
+bool hold_is_needed(const struct exchange *exchange);
+enum progress hold_request(struct exchange *exchange);
+bool hold_results(struct exchange *exchange); /* whether the reply waits for a person */
+void hold_give_up(struct exchange *exchange);
+void hold_return_unused_approval(struct exchange *exchange);
 
 /* upload.c */
 bool upload_expects_invitation(const struct exchange *exchange);
@@ -149,4 +224,10 @@ void late_refusal_begin(struct exchange *exchange);
 
 /* records.c */
 void record_intent(struct exchange *exchange);
+void record_keep_intent(struct exchange *exchange); /* copies what it borrows from the policy */
 void record_ending(struct exchange *exchange, enum audit_outcome outcome, struct refusal refusal);
+
+/* findings.c */
+void findings_note_request(struct exchange *exchange, bool is_leaving);
+void findings_report_request(struct exchange *exchange, bool is_leaving);
+void findings_take_from_reply(void *owner, struct finding_list findings);

@@ -1,23 +1,33 @@
-/* What the audit log is told of an exchange: an intent and its outcome, or one refusal. */
+/* What the audit log is told of an exchange: an intent and its outcome, or one refusal. The feed
+ * gets the two as one event. */
 #include "gateway/exchange/exchange_internal.h"
 
 enum {
     /* For the fields that an agent can inflate at no cost. A path is always whole. */
-    MAX_LIST_SIZE = 1024
+    MAX_LIST_SIZE = 1024,
+    MAX_TYPE_SIZE = 128,
 };
 
-/* The agent is not told which address was blocked, but the operator needs to know. An intent has
- * them all, and its outcome the one that was used. */
-static struct slice list_addresses(struct exchange *exchange)
+static struct slice list_names(struct header_list headers, struct arena *arena)
 {
-    struct slice_list texts = {0};
-    for (size_t i = 0; i < exchange->addresses.count; i++)
-        slice_list_add(&texts, &exchange->arena,
-                       address_text(&exchange->addresses.items[i], &exchange->arena));
-    return arena_join(&exchange->arena, texts, S(","));
+    struct slice_list names = {0};
+    for (size_t i = 0; i < headers.count; i++)
+        slice_list_add(&names, arena, headers.items[i].name);
+    return names.count ? slice_take(arena_join(arena, names, S(",")), MAX_LIST_SIZE) : S("");
 }
 
-/* What is known once the request has been judged. */
+static struct slice name_body_type(const struct exchange *exchange)
+{
+    if (exchange->request.body_length == 0 || exchange->request.is_tunnel ||
+        (exchange->upload.is_complete && exchange->upload.total_size == 0))
+        return S("");
+    struct slice value = header_list_value(exchange->request.headers, S("content-type"));
+    struct slice type = slice_take(slice_trim(slice_cut(&value, ';')), MAX_TYPE_SIZE);
+    return type.size ? type : S("-");
+}
+
+/* What is known once the request has been judged. The agent is not told which address was blocked,
+ * but the operator needs to know: this has them all, and the outcome the one that was used. */
 static struct audit_record describe_request(struct exchange *exchange, enum audit_kind kind)
 {
     struct arena *arena = &exchange->arena;
@@ -29,15 +39,18 @@ static struct audit_record describe_request(struct exchange *exchange, enum audi
         .kind = kind,
         .time_ms = exchange->started_wall_ms,
         .agent = exchange->request.agent,
+        .session = exchange->standing.session,
         .credential = decision->credential ? decision->credential->name : S(""),
         .origin = decision->has_action ? decision->action.origin : origin_text(&origin, arena),
         .method = exchange->request.method,
         .path = decision->path,
         .summary = slice_take(decision->summary, MAX_LIST_SIZE),
-        .address = list_addresses(exchange),
+        .address = address_list_text(exchange->addresses, arena),
         .grant = decision->grant ? decision->grant->name : S(""),
         .policy_version = exchange->generation->config.policy->version,
         .stripped = slice_take(arena_join(arena, decision->stripped, S(",")), MAX_LIST_SIZE),
+        .headers = list_names(decision->action.headers, arena),
+        .body_type = name_body_type(exchange),
     };
 }
 
@@ -47,51 +60,128 @@ static struct slice hash_action(struct exchange *exchange)
     if (!exchange->decision.has_action || !exchange->upload.is_complete ||
         exchange->request.is_tunnel)
         return S("");
-    struct digest hash = action_hash(&exchange->decision.action, &exchange->upload.digest);
+    struct digest hash = exchange_hash_action(exchange);
     return arena_copy(&exchange->arena, digest_view(&hash));
+}
+
+static void add_review(struct audit_record *record, const struct review *review)
+{
+    if (!review)
+        return;
+    record->verdict = review->verdict;
+    record->rule = review->rule;
+    record->calls = buffer_view(&review->calls);
+    record->approver = review->approver;
+}
+
+static void add_ending(struct audit_record *record, struct exchange *exchange,
+                       enum audit_outcome outcome, struct refusal refusal)
+{
+    memcpy(record->id, exchange->id, sizeof record->id);
+    record->outcome = outcome;
+    record->sent = exchange->sent;
+    record->code = code_name(refusal.code);
+    record->detail = refusal.detail;
+    record->status = exchange->origin_status ? exchange->origin_status : refusal.status;
+    record->duration_ms = loop_now(exchange->services->loop) - exchange->started_loop_ms;
+    record->request_bytes = exchange->upload.total_size;
+    record->response_bytes = exchange->download.total_size;
+    add_review(record, exchange->review);
+}
+
+static bool says_the_same(const struct audit_record *a, const struct audit_record *b)
+{
+    return slice_equals(a->policy_version, b->policy_version) && slice_equals(a->agent, b->agent) &&
+           slice_equals(a->session, b->session) && slice_equals(a->verdict, b->verdict) &&
+           slice_equals(a->approver, b->approver);
+}
+
+/* The request was judged again, and now leaves under another intent, with an id of its own. */
+static void withdraw_intent(struct exchange *exchange)
+{
+    struct audit_record outcome = {.kind = AUDIT_OUTCOME,
+                                   .outcome = OUTCOME_ABORTED,
+                                   .sent = exchange->sent,
+                                   .detail = S("its policy or session changed, so it was judged "
+                                               "again and has another record")};
+    memcpy(outcome.id, exchange->id, sizeof outcome.id);
+    journal_add(exchange->services->journal, &outcome);
+    journal_new_id(exchange->id);
 }
 
 void record_intent(struct exchange *exchange)
 {
     struct audit_record record = describe_request(exchange, AUDIT_INTENT);
-    memcpy(record.id, exchange->id, sizeof record.id);
     record.action_hash = hash_action(exchange);
-    exchange->has_intent = true;
-    exchange->intent_has_hash = record.action_hash.size > 0;
+    if (exchange->review)
+        findings_note_request(exchange, true);
+    add_review(&record, exchange->review);
+    if (exchange->intent && says_the_same(exchange->intent, &record))
+        return;
+    if (exchange->intent)
+        withdraw_intent(exchange);
+    else if (exchange->review)
+        findings_report_request(exchange, true);
+
+    memcpy(record.id, exchange->id, sizeof record.id);
+    exchange->intent = arena_allocate(&exchange->arena, sizeof record);
+    *exchange->intent = record;
     journal_add(exchange->services->journal, &record);
+}
+
+void record_keep_intent(struct exchange *exchange)
+{
+    struct audit_record *intent = exchange->intent;
+    if (!intent)
+        return;
+    intent->credential = arena_copy(&exchange->arena, intent->credential);
+    intent->grant = arena_copy(&exchange->arena, intent->grant);
+    intent->policy_version = arena_copy(&exchange->arena, intent->policy_version);
+}
+
+static void record_refusal(struct exchange *exchange, enum audit_outcome outcome,
+                           struct refusal refusal)
+{
+    struct audit_record record = describe_request(exchange, AUDIT_REFUSAL);
+    record.action_hash = hash_action(exchange);
+    if (exchange->review) {
+        findings_note_request(exchange, false);
+        spend_settle(exchange, NULL);
+    }
+    add_ending(&record, exchange, outcome, refusal);
+    if (refusal_log_add(exchange->services->refusals, &record) && exchange->review)
+        findings_report_request(exchange, false);
+    memcpy(exchange->id, record.id, sizeof record.id);
+}
+
+static void record_outcome(struct exchange *exchange, enum audit_outcome outcome,
+                           struct refusal refusal)
+{
+    struct audit_record record = {.kind = AUDIT_OUTCOME};
+    struct event event = {EVENT_REQUEST, *exchange->intent};
+    add_ending(&record, exchange, outcome, refusal);
+    add_ending(&event.record, exchange, outcome, refusal);
+    event.record.kind = AUDIT_OUTCOME;
+    if (event.record.action_hash.size == 0)
+        event.record.action_hash = record.action_hash = hash_action(exchange);
+    const struct address *used = &exchange->claim.address;
+    if (used->family && exchange->addresses.count > 1)
+        event.record.address = record.address = address_text(used, &exchange->arena);
+    journal_add(exchange->services->journal, &record);
+
+    event.record.calls = S(""); /* each is an event of its own */
+    if (exchange->review)
+        spend_settle(exchange, &event);
+    liaison_report(exchange->services->liaison, &event);
 }
 
 void record_ending(struct exchange *exchange, enum audit_outcome outcome, struct refusal refusal)
 {
-    struct services *services = exchange->services;
-    struct audit_record record = exchange->has_intent ? (struct audit_record){.kind = AUDIT_OUTCOME}
-                                                      : describe_request(exchange, AUDIT_REFUSAL);
-    memcpy(record.id, exchange->id, sizeof record.id);
-    record.outcome = outcome;
-    record.sent = exchange->sent;
-    record.code = code_name(refusal.code);
-    record.detail = refusal.detail;
-    record.status = exchange->origin_status ? exchange->origin_status : refusal.status;
-    record.duration_ms = loop_now(services->loop) - exchange->started_loop_ms;
-    record.request_bytes = exchange->upload.total_size;
-    record.response_bytes = exchange->download.total_size;
-    if (exchange->is_intent_outdated) {
-        record.policy_version = exchange->generation->config.policy->version;
-        record.grant = exchange->decision.grant->name;
-    }
-    if (!exchange->intent_has_hash || exchange->is_intent_outdated)
-        record.action_hash = hash_action(exchange);
-    if (services->guest && refusal.code)
-        refusal_summary_add(&services->guest->refusals, describe_request(exchange, AUDIT_REFUSAL),
-                            refusal);
-
-    if (!exchange->has_intent) {
-        refusal_log_add(services->refusals, &record);
-        memcpy(exchange->id, record.id, sizeof record.id);
-        return;
-    }
-    const struct address *used = &exchange->claim.address;
-    if (used->family && exchange->addresses.count > 1)
-        record.address = address_text(used, &exchange->arena);
-    journal_add(services->journal, &record);
+    struct guest *guest = exchange->services->guest;
+    if (guest && refusal.code)
+        refusal_summary_add(&guest->refusals, describe_request(exchange, AUDIT_REFUSAL), refusal);
+    if (exchange->intent)
+        record_outcome(exchange, outcome, refusal);
+    else
+        record_refusal(exchange, outcome, refusal);
 }

@@ -27,6 +27,7 @@ struct refusal_log {
     struct loop *loop;
     struct journal *journal;
     struct ledger *ledger;
+    struct liaison *liaison;
     struct timer window;
     struct arena arena;
     struct table tallies;
@@ -35,19 +36,26 @@ struct refusal_log {
 };
 
 struct refusal_log *refusal_log_create(struct loop *loop, struct journal *journal,
-                                       struct ledger *ledger)
+                                       struct ledger *ledger, struct liaison *liaison)
 {
     struct refusal_log *log = NEW(struct refusal_log);
     log->loop = loop;
     log->journal = journal;
     log->ledger = ledger;
+    log->liaison = liaison;
     return log;
+}
+
+static void publish(struct refusal_log *log, const struct audit_record *record)
+{
+    journal_add(log->journal, record);
+    liaison_report(log->liaison, &(struct event){EVENT_REQUEST, *record});
 }
 
 static void close_window(struct refusal_log *log)
 {
     for (struct tally *tally = log->first_counted; tally; tally = tally->next_counted)
-        journal_add(log->journal, tally->counted);
+        publish(log, tally->counted);
     log->first_counted = NULL;
     table_release(&log->tallies);
     arena_release(&log->arena);
@@ -78,6 +86,10 @@ static const size_t text_fields[] = {
     offsetof(struct audit_record, method),         offsetof(struct audit_record, path),
     offsetof(struct audit_record, summary),        offsetof(struct audit_record, grant),
     offsetof(struct audit_record, policy_version), offsetof(struct audit_record, stripped),
+    offsetof(struct audit_record, session),        offsetof(struct audit_record, rule),
+    offsetof(struct audit_record, verdict),        offsetof(struct audit_record, calls),
+    offsetof(struct audit_record, approver),       offsetof(struct audit_record, headers),
+    offsetof(struct audit_record, body_type),
 };
 
 /* How many of those fields two refusals share to be counted together. */
@@ -140,7 +152,7 @@ static bool has_room_for_record(struct refusal_log *log, struct slice agent)
            !ledger_take(log->ledger, &limit, 1, clock_steady_ms(), &retry_seconds);
 }
 
-void refusal_log_add(struct refusal_log *log, struct audit_record *record)
+bool refusal_log_add(struct refusal_log *log, struct audit_record *record)
 {
     if (!timer_is_set(&log->window))
         timer_set(&log->window, log->loop, WINDOW_MS, on_window_end);
@@ -154,6 +166,8 @@ void refusal_log_add(struct refusal_log *log, struct audit_record *record)
         count(log, record, SAME_AGENT_AND_CODE);
     } else {
         (equals ? equals : add_tally(log))->recorded++;
-        journal_add(log->journal, record);
+        publish(log, record);
+        return true;
     }
+    return false;
 }

@@ -211,13 +211,14 @@ void refusal_reply_send(struct leg *leg, struct refusal refusal,
     wording.message = arena_format(arena, "Lockgate refused (%.*s): %.*s",
                                    SLICE_FORMAT(wording.code), SLICE_FORMAT(wording.detail));
     const struct format *format = formats;
-    while (format->suits && !format->suits(context->request))
+    while (format->suits && (context->json.size || !format->suits(context->request)))
         format++;
-    struct slice body = format->write(&wording, arena);
+    struct slice body = context->json.size ? context->json : format->write(&wording, arena);
 
     struct message head = {
         .status = refusal.status,
-        .reason = text_printable(arena, wording.message, MAX_HEADLINE_SIZE),
+        .reason = refusal.status == 200 ? S("")
+                                        : text_printable(arena, wording.message, MAX_HEADLINE_SIZE),
         .has_body = !slice_equals(context->request->method, S("HEAD")),
         .length = body.size,
     };
@@ -231,7 +232,8 @@ void refusal_reply_send(struct leg *leg, struct refusal refusal,
     if (head.status == 407)
         header_list_add(&head.headers, arena, S("Proxy-Authenticate"),
                         S("Basic realm=\"lockgate\""));
-    add_retry_advice(&head, context, arena);
+    if (head.status != 200)
+        add_retry_advice(&head, context, arena);
     if (format->adapt)
         format->adapt(&head, arena);
 

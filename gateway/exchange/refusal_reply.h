@@ -9,6 +9,7 @@ struct refusal_context {
     const struct request *request; /* as much as could be read */
     struct slice id;
     enum audit_sent sent;
+    struct slice json;      /* a body in the shape that this client expects; usually empty */
     uint32_t retry_seconds; /* 0 if unknown */
 };
 

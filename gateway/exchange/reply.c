@@ -9,8 +9,8 @@ enum {
     MAX_INTERIM_REPLIES = 128
 };
 
-/* They describe the compressed bytes, and would be false of the decoded ones. */
-static const struct slice coded_body_fields[] = {
+/* They describe the bytes as they came, and would be false of decoded or edited ones. */
+static const struct slice exact_body_fields[] = {
     SLICE_INIT("content-encoding"), SLICE_INIT("content-md5"), SLICE_INIT("content-digest"),
     SLICE_INIT("repr-digest"),      SLICE_INIT("digest"),      SLICE_INIT("accept-ranges"),
 };
@@ -32,21 +32,20 @@ static struct slice keep_readable_codings(struct slice offer, struct arena *aren
     return kept.count ? arena_join(arena, kept, S(", ")) : S("identity");
 }
 
+static bool is_reply_read(const struct exchange *exchange)
+{
+    return exchange->mask || exchange_inspection(exchange);
+}
+
 void reply_ask_for_readable_codings(struct exchange *exchange, struct header_list *headers)
 {
-    for (size_t i = 0; exchange->mask && i < headers->count; i++) {
+    for (size_t i = 0; is_reply_read(exchange) && i < headers->count; i++) {
         struct header *header = &headers->items[i];
         if (slice_equals_caseless(header->name, S("accept-encoding")))
             header->value = keep_readable_codings(header->value, &exchange->arena);
         else if (slice_equals_caseless(header->name, S("grpc-accept-encoding")))
             header->value = S("identity");
     }
-}
-
-static void mask_text(const struct exchange *exchange, struct slice text)
-{
-    if (exchange->mask && text.size)
-        mask_apply(exchange->mask, (char *)text.data, text.size);
 }
 
 static bool is_withheld(const struct exchange *exchange, struct slice name)
@@ -65,8 +64,8 @@ void reply_clean_fields(const struct exchange *exchange, struct header_list *fie
         struct header field = fields->items[i];
         if (is_withheld(exchange, field.name))
             continue;
-        mask_text(exchange, field.name);
-        mask_text(exchange, field.value);
+        exchange_mask(exchange, field.name);
+        exchange_mask(exchange, field.value);
         fields->items[kept++] = field;
     }
     fields->count = kept;
@@ -138,19 +137,54 @@ static void relay_interim(struct exchange *exchange, const struct message *head)
         leg_send_head(exchange->agent, head);
 }
 
-static void add_filters(struct exchange *exchange, struct message *head, enum coding coding)
+static struct reply_plan plan_inspection(struct exchange *exchange, const struct message *head)
 {
-    if (!exchange->mask || !head->has_body || head->length == 0)
-        return;
-    if (coding != CODING_IDENTITY) {
-        filter_chain_add(&exchange->download.chain, decode_filter_create(coding));
-        head->length = LENGTH_UNKNOWN;
-        for (size_t i = 0; i < COUNT_OF(coded_body_fields); i++)
-            header_list_remove(&head->headers, coded_body_fields[i]);
+    struct inspection *inspection = exchange_inspection(exchange);
+    if (!inspection)
+        return (struct reply_plan){0};
+    return inspection_plan_reply(inspection, head->status, head->headers,
+                                 head->has_body && head->length != 0, &exchange->arena);
+}
+
+static void allow_for_changes(struct message *head)
+{
+    head->length = LENGTH_UNKNOWN;
+    for (size_t i = 0; i < COUNT_OF(exact_body_fields); i++)
+        header_list_remove(&head->headers, exact_body_fields[i]);
+}
+
+static void add_inspection(struct exchange *exchange, struct message *head,
+                           const struct reply_plan *plan)
+{
+    allow_for_changes(head);
+    if (plan->status) {
+        *head = (struct message){.status = plan->status,
+                                 .headers = header_list_copy(head->headers, &exchange->arena),
+                                 .has_body = true,
+                                 .length = LENGTH_UNKNOWN};
+        header_list_remove(&head->headers, S("content-type"));
+        header_list_add(&head->headers, &exchange->arena, S("Content-Type"), plan->content_type);
     }
-    filter_chain_add(&exchange->download.chain, message_is_grpc(head->headers)
-                                                    ? grpc_mask_filter_create(exchange->mask)
-                                                    : mask_filter_create(exchange->mask));
+    filter_chain_add(
+        &exchange->download.chain,
+        inspect_filter_create(exchange_inspection(exchange), findings_take_from_reply, exchange));
+}
+
+/* The secret is masked before inspection, whose findings are logged. */
+static void add_filters(struct exchange *exchange, struct message *head, enum coding coding,
+                        const struct reply_plan *plan)
+{
+    bool has_bytes = head->has_body && head->length != 0;
+    if (has_bytes && coding != CODING_IDENTITY && (exchange->mask || plan->is_read)) {
+        filter_chain_add(&exchange->download.chain, decode_filter_create(coding));
+        allow_for_changes(head);
+    }
+    if (has_bytes && exchange->mask)
+        filter_chain_add(&exchange->download.chain, message_is_grpc(head->headers) && !plan->is_read
+                                                        ? grpc_mask_filter_create(exchange->mask)
+                                                        : mask_filter_create(exchange->mask));
+    if (plan->is_read)
+        add_inspection(exchange, head, plan);
 }
 
 static void relay_final(struct exchange *exchange, struct message *head, enum coding coding)
@@ -162,12 +196,14 @@ static void relay_final(struct exchange *exchange, struct message *head, enum co
         leg_retire_link(exchange->agent);
     else
         refusal = check_body(exchange, head, coding);
+    struct reply_plan plan = plan_inspection(exchange, head);
+    refusal = refusal.code ? refusal : plan.refusal;
     if (refusal.code) {
         leg_retire_link(exchange->origin);
         exchange_refuse(exchange, refusal);
         return;
     }
-    add_filters(exchange, head, coding);
+    add_filters(exchange, head, coding, &plan);
     exchange->has_replied = true;
     leg_send_head(exchange->agent, head);
 }
@@ -175,13 +211,14 @@ static void relay_final(struct exchange *exchange, struct message *head, enum co
 void reply_receive(struct exchange *exchange, struct message *head)
 {
     /* Read before cleaning, or `Connection: content-encoding` would hide it. */
-    enum coding coding = exchange->mask ? coding_of_message(head->headers) : CODING_IDENTITY;
+    enum coding coding =
+        is_reply_read(exchange) ? coding_of_message(head->headers) : CODING_IDENTITY;
     struct refusal refusal =
         head->status == 101 ? upgrade_check_reply(exchange, head) : refusal_none();
     if (head->status == 101 || !message_is_interim(head))
         exchange->sent = SENT_YES;
     reply_clean_fields(exchange, &head->headers);
-    mask_text(exchange, head->reason);
+    exchange_mask(exchange, head->reason);
     if (refusal.code)
         exchange_refuse(exchange, refusal);
     else if (head->status == 101)

@@ -30,6 +30,7 @@ struct services {
     unsigned worker;
     struct worker_figures *figures;
     struct list exchanges;
+    bool is_draining;
     struct guest *guest; /* NULL under `lockgate serve` */
 };
 

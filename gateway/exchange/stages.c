@@ -9,18 +9,31 @@ enum stage {
     STAGE_NAME_HOST,
     STAGE_SERVE_LOCALLY,
     STAGE_AUTHORISE,
+    STAGE_CHECK_SESSION,
     STAGE_FIND_SECRET,
     STAGE_COUNT_RATES,
     STAGE_RESOLVE,
+    STAGE_SCREEN,
+    STAGE_CHECK_CAP,
+    STAGE_HOLD,
+    STAGE_FOLLOW_SEQUENCES,
     STAGE_RECORD,
     STAGE_CONNECT,
     STAGE_SEND,
 };
 
-static enum progress refuse(struct exchange *exchange, struct refusal refusal)
+enum progress stages_refuse(struct exchange *exchange, struct refusal refusal)
 {
     exchange_refuse(exchange, refusal);
     return PROGRESS_STOP;
+}
+
+void stages_refuse_without_admin(struct exchange *exchange, const char *purpose)
+{
+    exchange_refuse(exchange, refusal_make(&exchange->arena, CODE_ADMIN_UNAVAILABLE,
+                                           "the gateway cannot %s now, as its admin process or its "
+                                           "store is down",
+                                           purpose));
 }
 
 static enum progress admit(struct exchange *exchange)
@@ -29,9 +42,10 @@ static enum progress admit(struct exchange *exchange)
     struct meter meter = exchange->peer.meter;
     if (meter_exceeds(meter, GAUGE_EXCHANGES, limits->connections) ||
         meter_exceeds(meter, GAUGE_BYTES, limits->buffered_bytes))
-        return refuse(exchange, refusal_make(&exchange->arena, CODE_RATE_LIMITED,
-                                             "this agent has too many requests under way, or too "
-                                             "much that it has not read; send fewer at once"));
+        return stages_refuse(exchange,
+                             refusal_make(&exchange->arena, CODE_RATE_LIMITED,
+                                          "this agent has too many requests under way, or too "
+                                          "much that it has not read; send fewer at once"));
     return PROGRESS_NEXT;
 }
 
@@ -42,15 +56,16 @@ static enum progress name_host(struct exchange *exchange)
     struct slice authority = header_list_value(request->headers, S("host"));
     uint16_t ignored_port;
     if (header_list_count(request->headers, S("host")) > 1)
-        return refuse(exchange, refusal_make(&exchange->arena, CODE_REQUEST_AMBIGUOUS,
-                                             "the request has more than one Host header"));
+        return stages_refuse(exchange, refusal_make(&exchange->arena, CODE_REQUEST_AMBIGUOUS,
+                                                    "the request has more than one Host header"));
     if (request->origin.host.size)
         return PROGRESS_NEXT;
     if (authority.size == 0)
         request->origin.host = address_text(&exchange->peer.destination.address, &exchange->arena);
     else if (!authority_parse(authority, &exchange->arena, &request->origin.host, &ignored_port))
-        return refuse(exchange, refusal_make(&exchange->arena, CODE_REQUEST_AMBIGUOUS,
-                                             "the Host header is not a host name or an address"));
+        return stages_refuse(exchange,
+                             refusal_make(&exchange->arena, CODE_REQUEST_AMBIGUOUS,
+                                          "the Host header is not a host name or an address"));
     return PROGRESS_NEXT;
 }
 
@@ -62,17 +77,12 @@ static enum progress serve_locally(struct exchange *exchange)
     return PROGRESS_STOP;
 }
 
-static enum progress find_secret(struct exchange *exchange)
-{
-    struct refusal refusal = authorise_secret(exchange);
-    return refusal.code ? refuse(exchange, refusal) : PROGRESS_NEXT;
-}
-
 static enum progress count_rates(struct exchange *exchange)
 {
     struct grant_list grants = exchange->decision.rated;
-    if (grants.count == 0)
+    if (grants.count == 0 || exchange->has_counted_rates)
         return PROGRESS_NEXT;
+    exchange->has_counted_rates = true;
     struct rate_limit *limits = ARENA_NEW(&exchange->arena, struct rate_limit, grants.count);
     for (size_t i = 0; i < grants.count; i++) {
         const struct grant *grant = grants.items[i];
@@ -83,8 +93,8 @@ static enum progress count_rates(struct exchange *exchange)
                                                    clock_steady_ms(), &exchange->retry_seconds);
     if (!reached)
         return PROGRESS_NEXT;
-    return refuse(exchange,
-                  refusal_make(&exchange->arena, CODE_RATE_LIMITED,
+    return stages_refuse(
+        exchange, refusal_make(&exchange->arena, CODE_RATE_LIMITED,
                                "the grant %s allows %u requests in %u seconds",
                                text_quote(&exchange->arena, grants.items[reached - limits]->name),
                                reached->requests, reached->per_seconds));
@@ -92,9 +102,9 @@ static enum progress count_rates(struct exchange *exchange)
 
 static enum progress refuse_unrecorded(struct exchange *exchange)
 {
-    return refuse(exchange, refusal_make(&exchange->arena, CODE_AUDIT_UNAVAILABLE,
-                                         "the gateway cannot write its audit log, and sends "
-                                         "nothing until it can"));
+    return stages_refuse(exchange, refusal_make(&exchange->arena, CODE_AUDIT_UNAVAILABLE,
+                                                "the gateway cannot write its audit log, and sends "
+                                                "nothing until it can"));
 }
 
 /* From here on the request can go to these addresses only, whatever DNS says later. */
@@ -103,16 +113,16 @@ static enum progress pin(struct exchange *exchange, const struct resolution *res
     struct arena *arena = &exchange->arena;
     struct address_list answers = resolution->addresses;
     if (answers.count == 0)
-        return refuse(exchange,
-                      refusal_make(arena, CODE_UPSTREAM_UNREACHABLE, "cannot resolve %s: %s",
-                                   text_quote(arena, exchange->request.origin.host),
-                                   resolution->failure));
+        return stages_refuse(exchange,
+                             refusal_make(arena, CODE_UPSTREAM_UNREACHABLE, "cannot resolve %s: %s",
+                                          text_quote(arena, exchange->request.origin.host),
+                                          resolution->failure));
 
     struct refusal refusal =
         destination_check(exchange->generation->config.policy, exchange->decision.grant,
                           &exchange->services->surroundings, answers, arena);
     exchange->addresses = address_list_copy(answers, arena);
-    return refusal.code ? refuse(exchange, refusal) : PROGRESS_NEXT;
+    return refusal.code ? stages_refuse(exchange, refusal) : PROGRESS_NEXT;
 }
 
 static void on_resolved(struct lookup *lookup, const struct resolution *resolution)
@@ -126,7 +136,9 @@ static enum progress resolve(struct exchange *exchange)
     /* Under a wildcard grant even the lookup carries the agent's words out. */
     if (!journal_is_working(exchange->services->journal))
         return refuse_unrecorded(exchange);
-    struct resolution resolution;
+    struct resolution resolution = {.addresses = exchange->addresses};
+    if (resolution.addresses.count) /* it is being judged again */
+        return pin(exchange, &resolution);
     exchange->lookup =
         (struct lookup){.on_resolved = on_resolved, .agent = exchange->request.agent};
     if (!resolver_lookup(exchange->services->resolver, exchange->request.origin.host,
@@ -137,15 +149,15 @@ static enum progress resolve(struct exchange *exchange)
 
 static void on_recorded(struct journal_waiter *waiter, bool is_recorded)
 {
-    struct exchange *exchange = CONTAINER_OF(waiter, struct exchange, intent);
+    struct exchange *exchange = CONTAINER_OF(waiter, struct exchange, recording);
     stages_resume(exchange, is_recorded ? PROGRESS_NEXT : refuse_unrecorded(exchange));
 }
 
 static enum progress record(struct exchange *exchange)
 {
     record_intent(exchange);
-    exchange->intent.on_done = on_recorded;
-    journal_await(exchange->services->journal, &exchange->intent,
+    exchange->recording.on_done = on_recorded;
+    journal_await(exchange->services->journal, &exchange->recording,
                   exchange->injector && !method_is_safe(exchange->request.method));
     return PROGRESS_STOP;
 }
@@ -195,6 +207,9 @@ static enum progress inject_and_send(struct exchange *exchange)
 {
     struct arena *arena = &exchange->arena;
     const struct upload *upload = &exchange->upload;
+    screening_replace_body(exchange);
+    if (exchange_inspection(exchange) && exchange->resends == 0)
+        inspection_note_sending(exchange_inspection(exchange));
     struct message head = {
         .method = exchange->request.method,
         .target = exchange->decision.action.target,
@@ -227,9 +242,14 @@ static enum progress (*const stages[])(struct exchange *) = {
     [STAGE_NAME_HOST] = name_host,
     [STAGE_SERVE_LOCALLY] = serve_locally,
     [STAGE_AUTHORISE] = authorise,
-    [STAGE_FIND_SECRET] = find_secret,
+    [STAGE_CHECK_SESSION] = session_check,
+    [STAGE_FIND_SECRET] = authorise_secret,
     [STAGE_COUNT_RATES] = count_rates,
     [STAGE_RESOLVE] = resolve,
+    [STAGE_SCREEN] = screening_run,
+    [STAGE_CHECK_CAP] = spend_check_cap,
+    [STAGE_HOLD] = hold_request,
+    [STAGE_FOLLOW_SEQUENCES] = session_follow_sequences,
     [STAGE_RECORD] = record,
     [STAGE_CONNECT] = connect_to_origin,
     [STAGE_SEND] = inject_and_send,
@@ -249,21 +269,78 @@ void stages_resume(struct exchange *exchange, enum progress progress)
     stages_run(exchange);
 }
 
+enum progress stages_begin_hearing(struct exchange *exchange, void (*judge)(struct hearing *),
+                                   void (*on_done)(struct hearing *))
+{
+    exchange->hearing.agent = exchange->request.agent;
+    exchange->hearing.judge = judge;
+    exchange->hearing.on_done = on_done;
+    decider_add(&exchange->services->decider, &exchange->hearing);
+    return PROGRESS_STOP;
+}
+
+bool stages_end_hearing(struct exchange *exchange)
+{
+    bool is_stale = exchange->is_hearing_stale;
+    exchange->is_hearing_stale = false;
+    exchange->heard_size = exchange->hearing.arena.total_size;
+    if (exchange->has_ended)
+        exchange_free_soon(exchange);
+    else if (is_stale)
+        stages_judge_again(exchange);
+    return !exchange->has_ended && !is_stale;
+}
+
+void stages_judge_again(struct exchange *exchange)
+{
+    if (!decider_cancel(&exchange->services->decider, &exchange->hearing)) {
+        exchange->is_hearing_stale = true;
+        return;
+    }
+    if (exchange->upload.trailers.count || exchange->upload.is_replaced) {
+        authorise_withdraw(exchange); /* it is no longer the request that came */
+        return;
+    }
+    lookup_cancel(&exchange->lookup);
+    journal_waiter_cancel(&exchange->recording);
+    claim_cancel(&exchange->claim);
+    screening_forget(exchange);
+    exchange_stir(exchange);
+    exchange->stage = STAGE_AUTHORISE;
+    stages_run(exchange);
+}
+
 void stages_resend(struct exchange *exchange)
 {
-    if (!authorise_unsent_again(exchange))
-        return;
     exchange->resends++;
     exchange->upload.forwarded = 0;
     exchange->upload.has_been_sent = false;
     exchange->stage = STAGE_CONNECT;
-    stages_run(exchange);
+    if (authorise_is_outdated(exchange) || session_has_changed(exchange))
+        stages_judge_again(exchange);
+    else
+        stages_run(exchange);
 }
 
-void stages_reauthorise(struct exchange *exchange)
+/* One that is collecting its body will be judged when that is there. */
+static bool is_between_judgement_and_sending(const struct exchange *exchange)
+{
+    return exchange->stage > STAGE_AUTHORISE ||
+           (exchange->stage == STAGE_AUTHORISE && exchange->upload.is_complete);
+}
+
+void stages_follow_reload(struct exchange *exchange)
 {
     if (exchange->stage == STAGE_SEND)
-        authorise_open_ended_again(exchange);
-    else if (exchange->stage > STAGE_AUTHORISE)
-        authorise_unsent_again(exchange);
+        authorise_sent_again(exchange);
+    else if (is_between_judgement_and_sending(exchange))
+        stages_judge_again(exchange);
+}
+
+void stages_follow_standing(struct exchange *exchange)
+{
+    if (exchange->stage == STAGE_SEND)
+        session_restrain_sent(exchange);
+    else if (is_between_judgement_and_sending(exchange) && session_has_changed(exchange))
+        stages_judge_again(exchange);
 }

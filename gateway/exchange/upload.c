@@ -14,7 +14,10 @@ void upload_collect(struct exchange *exchange)
     uint64_t announced = exchange->request.body_length;
     if (announced <= exchange->decision.body_limit)
         buffer_reserve(&upload->body, announced - upload->total_size);
-    if (!exchange_settle_memory(exchange) || !upload_expects_invitation(exchange))
+    if (!exchange_settle_memory(exchange))
+        return;
+    leg_set_paused(exchange->agent, false);
+    if (!upload_expects_invitation(exchange))
         return;
     upload->has_been_invited = true;
     leg_send_head(exchange->agent, &(struct message){.status = 100});

@@ -45,6 +45,8 @@ static enum flow peek(struct filter_chain *chain, struct filter *filter, struct 
         if (chain->fault)
             return FLOW_FAILED;
         consume(chain, filter->source, offered - input.size);
+        if (buffer_size(&filter->output) == 0 && filter->is_waiting)
+            return FLOW_WAIT;
         if (buffer_size(&filter->output) == 0 && flow != FLOW_DATA) {
             filter->has_finished = flow == FLOW_END;
             return flow;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gateway/inject/mask.h"
+#include "gateway/inspect/inspection.h"
 #include "policy/base/buffer.h"
 #include "policy/base/coding.h"
 
@@ -12,6 +13,7 @@ struct filter {
     const struct filter_methods *methods;
     struct filter *source; /* NULL for the first */
     struct buffer output;
+    bool is_waiting; /* for something other than input; its `run` says so each time */
     bool has_finished;
 };
 
@@ -27,6 +29,9 @@ struct filter *decode_filter_create(enum coding coding);
 struct filter *mask_filter_create(const struct mask *mask);
 struct filter *grpc_mask_filter_create(const struct mask *mask);
 struct filter *websocket_mask_filter_create(const struct mask *mask);
+struct filter *inspect_filter_create(struct inspection *inspection,
+                                     void (*on_findings)(void *owner, struct finding_list findings),
+                                     void *owner);
 
 enum flow {
     FLOW_DATA,
@@ -39,7 +44,7 @@ enum flow {
 struct filter_chain {
     struct slice input;
     bool has_input_ended;
-    const char *fault; /* static text, at FLOW_FAILED */
+    const char *fault; /* at FLOW_FAILED */
     struct filter *last;
 };
 

@@ -38,11 +38,11 @@ struct screening {
     struct petition *petition; /* NULL unless it needs approval; lacks session and request id */
 };
 
-/* False if screening could neither refuse, change nor hold the request, nor find anything. */
-bool screening_is_needed(const struct screening_setup *setup);
+/* False if, in a session without restraint, screening would find nothing in the request. */
+bool screening_is_needed(const struct policy *policy, const struct decision *decision);
 
 struct screening screen_request(const struct screening_setup *setup, struct arena *arena);
 void screening_release(struct screening *screening); /* leaves it zero */
 
-/* Whether a ruling says more about a request than the other. */
-bool ruling_outweighs(const struct ruling *ruling, const struct ruling *other);
+/* How much a ruling says about its request, from 1 up. */
+unsigned ruling_weight(const struct ruling *ruling);

@@ -134,6 +134,12 @@ static void add_http_rules(struct object object, const struct grant *grant, stru
     add_response(object, &grant->response);
     if (grant->allows_websocket)
         add_text(object, "upgrade", S("websocket"));
+    if (grant->dialect)
+        add_text(object, "inspect", slice_of(dialect_names[grant->dialect]));
+    if (grant->server_tools.count)
+        add_list(object, "server_tools", grant->server_tools);
+    if (grant->approval)
+        add_text(object, "approval", slice_of(approval_names[grant->approval]));
 }
 
 static void describe_grant(struct object object, const struct grant *grant, struct arena *arena)

@@ -19,6 +19,16 @@ struct slice address_text(const struct address *address, struct arena *arena)
                       slice_of(inet_ntop(address->family, address->bytes, text, sizeof text)));
 }
 
+struct slice address_list_text(struct address_list list, struct arena *arena)
+{
+    if (list.count == 1)
+        return address_text(list.items, arena);
+    struct slice_list texts = {0};
+    for (size_t i = 0; i < list.count; i++)
+        slice_list_add(&texts, arena, address_text(&list.items[i], arena));
+    return arena_join(arena, texts, S(","));
+}
+
 struct address_list address_list_copy(struct address_list list, struct arena *arena)
 {
     struct slice bytes = arena_copy(arena, slice_make(list.items, list.count * sizeof *list.items));

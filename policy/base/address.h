@@ -49,6 +49,7 @@ static inline bool address_equals(const struct address *a, const struct address 
 /* Dotted quads and IPv6 without brackets or zone; no octal, hex or short forms. */
 MUST_USE bool address_parse(struct slice text, struct address *address);
 struct slice address_text(const struct address *address, struct arena *arena);
+struct slice address_list_text(struct address_list list, struct arena *arena); /* with commas */
 struct address_list address_list_copy(struct address_list list, struct arena *arena);
 struct address address_unmapped(struct address address); /* ::ffff:10.0.0.1 gives 10.0.0.1 */
 bool address_list_has(struct address_list list, const struct address *address);

@@ -285,3 +285,16 @@ struct refusal body_check(const struct body_rule *rule, struct header_list heade
     return check_document(rule, parse_multipart(rule, body, format.boundary, &error), &error,
                           arena);
 }
+
+yyjson_doc *body_document(const struct body_rule *rule, struct header_list headers,
+                          struct slice body)
+{
+    struct error error;
+    struct format format;
+    if (rule->kind < BODY_JSON || !read_format(rule->kind, headers, &format, &error))
+        return NULL;
+    if (rule->kind == BODY_JSON)
+        return document_parse(body, &error);
+    return rule->kind == BODY_FORM ? parse_form(rule, body, '&', &error)
+                                   : parse_multipart(rule, body, format.boundary, &error);
+}

@@ -53,6 +53,11 @@ struct refusal body_check_head(const struct body_rule *rule, struct header_list 
 struct refusal body_check(const struct body_rule *rule, struct header_list headers,
                           struct slice body, struct arena *arena);
 
+/* A decoded body that has passed body_check, as its clauses saw it. The caller owns the result,
+ * which is NULL unless the rule is of a checked kind. */
+yyjson_doc *body_document(const struct body_rule *rule, struct header_list headers,
+                          struct slice body);
+
 /* Undoes a coding: `*body` becomes a view of `plain`, which an identity body leaves empty. */
 struct refusal body_decode(enum coding coding, struct slice *body, size_t max_bytes,
                            struct buffer *plain, struct arena *arena);

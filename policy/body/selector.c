@@ -92,3 +92,14 @@ yyjson_val *step_follow(const struct step *step, yyjson_val *value)
     return step->key.size ? yyjson_obj_getn(value, step->key.data, step->key.size)
                           : yyjson_arr_get(value, step->index);
 }
+
+struct slice selector_text(struct selector selector, struct arena *arena)
+{
+    struct slice text = S("$");
+    for (size_t i = 0; i < selector.count; i++) {
+        const struct step *step = &selector.steps[i];
+        text = step->key.size ? ARENA_CONCAT(arena, text, S("."), step->key)
+                              : arena_format(arena, "%.*s[%zu]", SLICE_FORMAT(text), step->index);
+    }
+    return text;
+}

@@ -165,7 +165,7 @@ static bool finish_grant(struct loader *loader, const struct node *node, void *t
     if (grant->is_tunnel)
         return finish_tunnel(loader, node, grant);
     return finish_methods(loader, node, grant) && check_origin(loader, node, grant) &&
-           finish_path(loader, node, &grant->path);
+           finish_path(loader, node, &grant->path) && duties_finish(loader, node, grant);
 }
 
 static const struct type method_type = {read_word, sizeof(struct slice), .finish = finish_method};
@@ -218,11 +218,11 @@ static const struct key grant_keys[] = {
     {"body", &body_type, AT(body)},
     {"response", &response_type, AT(response)},
     {"rate", MAPPING(rate_keys)},
-    {"approval", NOT_SUPPORTED},
-    {"exception", NOT_SUPPORTED},
-    {"expires", NOT_SUPPORTED},
-    {"inspect", NOT_SUPPORTED},
-    {"server_tools", NOT_SUPPORTED},
+    {"approval", &approval_type, AT(approval)},
+    {"exception", &boolean_type, AT(is_exception)},
+    {"expires", &time_type, AT(expires)},
+    {"inspect", &inspect_type, AT(dialect)},
+    {"server_tools", LIST(&word_type), AT(server_tools)},
     {"upgrade", &upgrade_type, AT(allows_websocket)},
     {"tunnel", &boolean_type, AT(is_tunnel)},
     {0},

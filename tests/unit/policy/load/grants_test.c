@@ -194,11 +194,6 @@ TEST(says_which_keys_are_not_supported)
 {
     static const char cause[] = "is not supported by this version";
     static const struct bad_case cases[] = {
-        {GRANT "  approval: per_call", "5:3", cause},
-        {GRANT "  exception: true", "5:3", cause},
-        {GRANT "  expires: 2030-01-01", "5:3", cause},
-        {GRANT "  inspect: mcp", "5:3", cause},
-        {GRANT "  server_tools: []", "5:3", cause},
         {GRANT "  upgrade: websocket", "5:12", "begins with GET"},
         {GRANT "  tunnel: true", "3:3", "cannot go with `tunnel`"},
         {GRANT "- {origin: 'https://a.test', tunnel: true}", "5:3", "would bypass another grant"},

@@ -1,0 +1,118 @@
+#include "gateway/screen/dry_run.h"
+
+#include "gateway/screen/screen.h"
+#include "policy/base/json.h"
+#include "policy/base/text.h"
+
+static struct refusal check_secret(const struct dry_run *run, const struct credential *credential,
+                                   struct arena *arena)
+{
+    const char *fault = credential && run->find_secret_fault
+                            ? run->find_secret_fault(run->owner, credential)
+                            : NULL;
+    return fault
+               ? refusal_make(arena, CODE_CREDENTIAL_UNKNOWN,
+                              "the credential %s cannot be used: %s", credential->name.data, fault)
+               : refusal_none();
+}
+
+/* The gateway never looks an address up, so no answer can stand in for one. */
+static struct address_list find_addresses(const struct dry_run *run, struct arena *arena)
+{
+    struct address *literal = ARENA_NEW(arena, struct address, 1);
+    return address_parse(run->request.origin.host, literal) ? (struct address_list){literal, 1}
+                                                            : run->addresses;
+}
+
+static struct refusal check_destination(const struct dry_run *run,
+                                        const struct screening_setup *setup, struct arena *arena)
+{
+    struct refusal refusal = destination_check(run->policy, setup->decision.grant,
+                                               &run->surroundings, setup->addresses, arena);
+    if (setup->addresses.count == 0)
+        refusal.detail = arena_format(arena, "%s: %s", refusal.detail.data, run->lookup_failure);
+    return refusal;
+}
+
+static struct slice hash_text(const struct request *request, const struct screening *screening,
+                              struct arena *arena)
+{
+    if (!screening->decision.has_action || request->is_tunnel)
+        return S("");
+    struct digest body = digest_of(screening->is_body_changed ? screening->body : request->body);
+    struct digest hash = action_hash(&screening->decision.action, &body);
+    return text_hex(arena, digest_view(&hash));
+}
+
+static struct dry_result conclude(const struct screening_setup *setup,
+                                  const struct screening *screening, struct arena *arena)
+{
+    struct dry_result result = {
+        .verdict = screening->ruling.verdict,
+        .code = screening->refusal.code,
+        .reason = screening->ruling.reason,
+        .grant = setup->decision.grant,
+        .credential = setup->decision.credential,
+        .rule = screening->ruling.rule,
+        .action_hash = hash_text(&setup->request, screening, arena),
+        .addresses = setup->addresses,
+    };
+    if (screening->refusal.code) {
+        result.verdict = RULE_DENY;
+        result.reason = screening->refusal.detail;
+    } else if (screening->petition) {
+        result.verdict = RULE_PENDING_APPROVAL;
+        result.reason = screening->petition->reason;
+    } else if (screening->findings.count == 0) {
+        result.reason = setup->request.is_tunnel
+                            ? S("the connection is tunnelled, so the request is not seen")
+                            : S("the request satisfies the grant");
+    }
+    return result;
+}
+
+struct dry_result dry_run_judge(const struct dry_run *run, struct arena *arena)
+{
+    struct screening_setup setup = {.policy = run->policy,
+                                    .request = run->request,
+                                    .addresses = run->addresses,
+                                    .spend = run->spend};
+    struct request *request = &setup.request;
+    request->is_tunnel = policy_tunnels(run->policy, request->agent, &request->origin, arena);
+    setup.decision = policy_decide(run->policy, request, arena);
+
+    SCOPED(screening_release)
+    struct screening screening = {.refusal = setup.decision.refusal, .decision = setup.decision};
+    if (!screening.refusal.code)
+        screening.refusal = check_secret(run, setup.decision.credential, arena);
+    if (!screening.refusal.code) {
+        setup.addresses = find_addresses(run, arena);
+        if (setup.addresses.count == 0 && !run->lookup_failure)
+            return (struct dry_result){.needs_lookup = true};
+        screening.refusal = check_destination(run, &setup, arena);
+    }
+    if (!screening.refusal.code)
+        screening = screen_request(&setup, arena);
+    return conclude(&setup, &screening, arena);
+}
+
+yyjson_mut_doc *dry_result_json(const struct dry_result *result)
+{
+    SCOPED(arena_release) struct arena arena = {0};
+    yyjson_mut_doc *document = json_create();
+    yyjson_mut_val *root = json_root(document);
+    json_add_text(document, root, "verdict", slice_of(rule_verdict_names[result->verdict]));
+    json_add_text_or_null(document, root, "code", code_name(result->code));
+    json_add_text_or_null(document, root, "grant", result->grant ? result->grant->name : S(""));
+    json_add(document, root, "rule",
+             result->rule ? yyjson_mut_int(document, result->rule->id) : yyjson_mut_null(document));
+    json_add_text_or_null(document, root, "reason", result->reason);
+    json_add_text_or_null(document, root, "action_hash", result->action_hash);
+    json_add_text_or_null(document, root, "credential",
+                          result->credential ? result->credential->name : S(""));
+    yyjson_mut_val *addresses = json_add(document, root, "addresses", yyjson_mut_arr(document));
+    for (size_t i = 0; i < result->addresses.count; i++)
+        yyjson_mut_arr_append(
+            addresses, json_string(document, address_text(&result->addresses.items[i], &arena)));
+    return document;
+}

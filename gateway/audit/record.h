@@ -39,7 +39,7 @@ struct audit_record {
     struct slice stripped;    /* header names, joined by commas */
     struct slice action_hash; /* 32 bytes, not hex */
     struct slice code, detail;
-    struct slice verdict; /* the firewall's, by `rule` if that is set */
+    struct slice verdict; /* the firewall's weightiest, by `rule`; or "exception" */
     struct slice calls;   /* a line for each tool call: stage, verdict, rule or "-", tool */
     struct slice headers; /* the names of those that need a grant's permission, joined by commas */
     struct slice body_type; /* the media type of the request's body; "-" for a body without one */

@@ -68,7 +68,8 @@ static void add_review(struct audit_record *record, const struct review *review)
 {
     if (!review)
         return;
-    record->verdict = review->verdict;
+    const struct petition *petition = review->screening.petition;
+    record->verdict = petition && petition->cause == CAUSE_EXCEPTION ? S("exception") : review->verdict;
     record->rule = review->rule;
     record->calls = buffer_view(&review->calls);
     record->approver = review->approver;

@@ -2,7 +2,7 @@
 
 import threading
 
-from checks import assert_ok, assert_refused
+from checks import assert_has, assert_ok, assert_refused
 from lab import network
 from lab.policy import grant
 from lab.waiting import PATIENCE_SECONDS, wait_until
@@ -23,8 +23,18 @@ def test_request_that_has_not_left_yet_is_stopped(gateway, agent, origin):
     connection = start_post_that_waits_to_connect(agent, origin)
     gateway.run("secret", "rm", "key")
     origin.may_shake_hands.set()
-    assert_refused(connection.read_reply(), "no_grant")
+    assert_refused(connection.read_reply(), "credential_unknown")
     assert origin.requests == []
+
+
+def test_request_that_has_not_left_yet_is_recorded_under_the_new_policy(gateway, agent, origin):
+    gateway.serve(grant("POST", name="old", credential="key", body="any"))
+    connection = start_post_that_waits_to_connect(agent, origin)
+    gateway.reload(grant("POST", name="new", credential="key", body={"type": "json"}))
+    origin.may_shake_hands.set()
+    assert_ok(connection.read_reply())
+    assert_has(gateway.record(grant="old"), outcome="aborted", sent="no")
+    assert_has(gateway.record(grant="new"), outcome="ok", sent="yes")
 
 
 def test_request_that_has_not_left_yet_gets_the_new_secret(gateway, agent, origin):

@@ -56,6 +56,10 @@ class Gateway:
     def json(self, *words, **options):
         return json.loads(self.run(*words, "--json", **options).stdout)
 
+    def lines(self, *words):
+        """Of a command that prints a line of JSON for each item."""
+        return [json.loads(line) for line in self.run(*words, "--json").stdout.splitlines()]
+
     def set_secret(self, name, value=None):
         value = value or f"sk-{secrets.token_hex(16)}"
         self.past_secrets.add(value)
@@ -144,8 +148,7 @@ class Gateway:
 
     def log(self):
         """Every line of `audit read --json`, the operator's changes included."""
-        lines = self.run("audit", "read", "--json").stdout.splitlines()
-        return [json.loads(line) for line in lines]
+        return self.lines("audit", "read")
 
     def records(self, **fields):
         """The records of agents' traffic that have these values."""

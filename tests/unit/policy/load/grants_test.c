@@ -190,6 +190,22 @@ TEST(refuses_details_that_cannot_work)
     assert_refused(cases);
 }
 
+TEST(refuses_duties_that_cannot_hold)
+{
+    static const struct bad_case cases[] = {
+        {GRANT "  inspect: claude", "5:12", "anthropic"},
+        {GRANT "  inspect: mcp\n  server_tools: [a]", "6:17", "needs `inspect` with openai"},
+        {GRANT "  inspect: mcp\n  body: {type: form}", "6:9", "needs a JSON body"},
+        {GRANT "  inspect: mcp\n  upgrade: websocket", "6:12", "WebSocket"},
+        {GRANT "  exception: true", "5:14", "needs a date"},
+        {GRANT "  exception: true\n  expires: 2100-01-01\n  approval: session", "7:13", "each call"},
+        {GRANT "  approval: session", "5:13", "`account`"},
+        {GRANT "- {origin: 'https://a.test', path: /, methods: DELETE, approval: session}", "5:66",
+         "cannot cover DELETE"},
+    };
+    assert_refused(cases);
+}
+
 TEST(says_which_keys_are_not_supported)
 {
     static const char cause[] = "is not supported by this version";
@@ -215,6 +231,7 @@ int main(void)
         cmocka_unit_test(suggests_what_was_meant),
         cmocka_unit_test(refuses_bad_coordinates),
         cmocka_unit_test(refuses_details_that_cannot_work),
+        cmocka_unit_test(refuses_duties_that_cannot_hold),
         cmocka_unit_test(says_which_keys_are_not_supported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

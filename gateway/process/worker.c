@@ -247,6 +247,7 @@ static void on_drain(struct worker *worker, UNUSED struct channel_message *messa
     worker->drain_deadline =
         loop_now(&worker->loop) + services_settings(&worker->services)->drain_seconds * SECONDS;
     intake_drain(&worker->intake);
+    exchanges_drain(&worker->services);
     timer_set(&worker->drain_timer, &worker->loop, 0, check_drained);
 }
 
@@ -279,7 +280,7 @@ static void on_standings_changed(void *owner)
 {
     struct worker *worker = owner;
     if (worker->is_serving)
-        exchanges_reauthorise(&worker->services);
+        exchanges_follow_standings(&worker->services);
 }
 
 static void open_services(struct worker *worker, struct ledger *ledger)
@@ -294,7 +295,7 @@ static void open_services(struct worker *worker, struct ledger *ledger)
     services->journal = journal_create(&worker->loop, hooks, services->figures);
     services->liaison =
         liaison_create(&worker->loop, (struct liaison_hooks){on_standings_changed, worker});
-    services->refusals = refusal_log_create(&worker->loop, services->journal, ledger);
+    services->refusals = refusal_log_create(&worker->loop, services->journal, ledger, services->liaison);
     services->resolver = resolver_create(&worker->loop.uv);
     services->pool = pool_create(&worker->loop, services->resolver);
     decider_init(&services->decider, &worker->loop);

@@ -15,7 +15,7 @@ enum {
 
 /* A server-sent event that has data, or an element of a streamed array. */
 struct event {
-    struct slice name;  /* empty if it has none */
+    struct slice name; /* empty if it has none */
     struct draft draft; /* of its data; the root is NULL only where `is_plain` said so */
     size_t tag;         /* the dialect's own */
     struct list link;   /* in `inspection->held` */
@@ -32,6 +32,8 @@ struct dialect {
     void (*note_sending)(struct inspection *inspection);
     struct slice (*write_error)(const struct refusal *refusal, struct arena *arena);
 
+    /* Called for every reply, before any of it is read. */
+    void (*note_reply)(struct inspection *inspection, struct slice media_type);
     /* Without read_document, replies pass unread. The body's own form chooses between these two,
      * whatever the request, the status and Content-Type say. A root may be any JSON value. */
     const char *(*read_document)(struct inspection *inspection, struct draft *reply);
@@ -39,6 +41,8 @@ struct dialect {
     const char *(*read_event)(struct inspection *inspection, struct event *event);
     /* Whether data that is not JSON, such as `[DONE]`, may come to read_event. If not, it cuts. */
     bool (*is_plain)(const struct event *event);
+    /* Sees the id of each server-sent event, whether it has data or not. */
+    void (*note_event_id)(struct inspection *inspection, struct slice id);
     /* At the clean end of a stream. If an event is still held afterwards, the reply is cut. */
     const char *(*end_stream)(struct inspection *inspection);
 
@@ -60,6 +64,8 @@ struct inspection {
 
     struct request_report report; /* `inference` stays valid, as the core copies its model */
     size_t request_size;
+    bool is_history; /* while set, results are enforced, but only held ones become findings */
+    struct slice_list answers; /* JSON that the core adds to a successful reply, as in a batch */
 
     unsigned status;     /* of the reply; 0 before it */
     uint64_t reply_size; /* decoded bytes so far */
@@ -95,11 +101,27 @@ struct judgement judge_call(struct inspection *inspection, enum call_stage stage
 struct judgement judge_call_text(struct inspection *inspection, struct slice tool,
                                  struct slice arguments);
 
+/* A call in a model's reply that cannot be read, for the reason given. SDKs mend half a call, so it
+ * is refused wherever a rule might have refused it. */
+struct judgement judge_broken_call(struct inspection *inspection, struct slice tool, const char *why);
+
 /* A result in a request to a model. Rules see {"content":[{"type":"text","text":...},...]}, and the
- * text read as JSON. `tool` is empty if its call is unknown. With `is_cleaned`, the items of
+ * text read as JSON, or else `as_given`, which may be NULL. `tool` is empty if its call is unknown. With `is_cleaned`, the items of
  * `texts` have been replaced, and `cleaned` means nothing. */
 struct judgement judge_result_texts(struct inspection *inspection, struct slice tool,
-                                    struct slice *texts, size_t count);
+                                    struct slice *texts, size_t count, yyjson_val *as_given);
+
+/* The result of an MCP call, or the error in its place; `cleaned` is JSON for `value`. */
+struct mcp_result {
+    struct slice tool;
+    bool is_any_tool; /* as in `struct call` */
+    bool is_error;
+    yyjson_val *value;
+};
+
+/* If it needs approval, `*notice_if_denied` is set, and the caller must call stream_await. */
+struct judgement judge_mcp_result(struct inspection *inspection, struct draft *draft,
+                                  const struct mcp_result *result, struct slice *notice_if_denied);
 
 /* Streams. Events go out in the order of these calls. Sending and dropping take the present event
  * or a held one; a held one is freed by either. */
@@ -108,6 +130,9 @@ void stream_hold(struct inspection *inspection, struct event *event); /* the pre
 void stream_send(struct inspection *inspection, struct event *event); /* with its changes */
 void stream_drop(struct inspection *inspection, struct event *event);
 void stream_send_held(struct inspection *inspection); /* all of them */
+
+/* The present event or document waits for a person. If they refuse, `json` replaces `value`. */
+void stream_await(struct inspection *inspection, yyjson_val *value, struct slice json);
 
 /* A new event. `name` may be empty, and `json` is on one line. */
 void stream_emit(struct inspection *inspection, struct slice name, struct slice json);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "policy/base/arena.h"
+#include "policy/base/table.h"
 #include "policy/body/document.h"
 
 /* Set `text` and `root`, and zero the rest. */
@@ -11,8 +12,7 @@ struct draft {
     struct slice text;
     yyjson_val *root;
 
-    struct change *changes;
-    size_t change_count;
+    struct table changes;
     yyjson_doc *exact;
     struct arena arena;
 };
@@ -21,7 +21,7 @@ void draft_release(struct draft *draft);
 
 static inline bool draft_is_changed(const struct draft *draft)
 {
-    return draft->change_count > 0;
+    return draft->changes.count > 0;
 }
 
 /* Each value must be one of the draft's; NULL is ignored. Of two replacements the later counts. */

@@ -33,6 +33,9 @@ struct inspection *inspection_create(const struct inspection_setup *setup);
 void inspection_destroy(struct inspection *inspection);        /* accepts NULL */
 size_t inspection_memory(const struct inspection *inspection); /* to charge against a limit */
 
+/* After a reload, and never while a result is held. Findings so far must have been taken. */
+void inspection_use_firewall(struct inspection *inspection, const struct firewall *firewall);
+
 /* What a request to a model may cost. */
 struct inference {
     bool is_billed;     /* false for MCP, and for such calls as list models or count tokens */

@@ -1,14 +1,14 @@
 #include "gateway/os/ledger.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "gateway/os/file.h"
+#include "gateway/os/memo.h"
+#include "gateway/os/shared_lock.h"
 #include "policy/base/memory.h"
 
 enum {
@@ -53,7 +53,12 @@ struct ledger {
 
 static size_t shared_size(unsigned worker_count)
 {
-    return sizeof(struct shared) + worker_count * sizeof(struct worker_page);
+    return sizeof(struct shared) + worker_count * sizeof(struct worker_page) + memo_size();
+}
+
+struct memo *ledger_memo(struct ledger *ledger)
+{
+    return (struct memo *)&ledger->shared->workers[ledger->worker_count];
 }
 
 struct ledger *ledger_map(int descriptor, unsigned worker_count, struct error *error)
@@ -76,14 +81,11 @@ void ledger_unmap(struct ledger *ledger)
     free(ledger);
 }
 
-static void shared_init(struct shared *shared)
+static void shared_init(struct ledger *ledger)
 {
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(&shared->lock, &attributes);
-    pthread_mutexattr_destroy(&attributes);
+    struct shared *shared = ledger->shared;
+    memo_init(ledger_memo(ledger));
+    shared_lock_init(&shared->lock);
     randombytes_buf(shared->seed, sizeof shared->seed);
 }
 
@@ -99,7 +101,7 @@ int ledger_create(unsigned worker_count, struct error *error)
         ledger = ledger_map(descriptor, worker_count, error);
 
     if (ledger)
-        shared_init(ledger->shared);
+        shared_init(ledger);
     else
         descriptor_close(&descriptor);
     ledger_unmap(ledger);
@@ -108,8 +110,7 @@ int ledger_create(unsigned worker_count, struct error *error)
 
 static struct shared *lock(struct ledger *ledger)
 {
-    if (pthread_mutex_lock(&ledger->shared->lock) == EOWNERDEAD)
-        pthread_mutex_consistent(&ledger->shared->lock);
+    shared_lock_take(&ledger->shared->lock);
     return ledger->shared;
 }
 

@@ -230,6 +230,7 @@ bool office_close(struct office *office)
     office->is_stopping = true;
     if (office->has_modules)
         office->order.close_modules(office->order.owner);
+    loop_await_threads(office->loop);
     descriptor_close(&office->order.listener);
     peers_close(office);
     notes_close(office);

@@ -4,10 +4,28 @@
 #include <unistd.h>
 
 #include "gateway/admin/office_run.h"
+#include "gateway/api/api.h"
 #include "gateway/process/child.h"
 #include "gateway/process/confine.h"
 #include "gateway/process/protocol.h"
 #include "gateway/store/sessions.h"
+
+/* What runs in the office. */
+struct modules {
+    struct api *api;
+};
+
+static bool open_modules(void *owner, struct office *office, struct error *error)
+{
+    struct modules *modules = owner;
+    return office_listener(office) < 0 || (modules->api = api_open(office, error));
+}
+
+static void close_modules(void *owner)
+{
+    struct modules *modules = owner;
+    api_close(modules->api);
+}
 
 static bool open_guest_session(struct office_order *office)
 {
@@ -27,11 +45,15 @@ static bool open_guest_session(struct office_order *office)
 bool admin_process_run(const struct admin_order *order, struct error *error)
 {
     child_prepare("lockgate-admin");
+    struct modules modules = {0};
     struct office_order office = {
         .channel = CHILD_CHANNEL,
         .listener = order->has_listener ? ADMIN_LISTENER : -1,
         .guest_agent = order->guest_agent,
         .guest_session = order->guest_session,
+        .open_modules = open_modules,
+        .close_modules = close_modules,
+        .owner = &modules,
     };
     office.store = store_open(order->state_folder, (struct store_options){order->event_bytes},
                               &office.store_error);

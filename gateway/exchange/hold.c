@@ -85,6 +85,11 @@ enum progress hold_request(struct exchange *exchange)
         return PROGRESS_NEXT;
     if (exchange->services->is_draining)
         return refuse_while_stopping(exchange);
+    /* It must not be sent, minutes from now, for a client that has given up on it. */
+    if (!leg_demand_presence(exchange->agent))
+        return stages_refuse(exchange, refusal_make(&exchange->arena, CODE_APPROVAL_PENDING,
+                                                    "the request needs approval, so its connection "
+                                                    "must stay open both ways"));
     exchange->review->consent = (struct consent){0};
     exchange->review->approver = S("");
     ask(exchange, *exchange->review->screening.petition, on_request_decided);

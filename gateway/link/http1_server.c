@@ -17,7 +17,7 @@ enum {
 struct server {
     struct http1 http1;
     uint64_t last_input_at;
-    bool is_reading_head, answers_head, awaits_continue, has_input_ended;
+    bool is_reading_head, answers_head, awaits_continue, has_input_ended, must_stay;
 };
 
 static struct server *server_of(struct http1 *http1)
@@ -61,7 +61,7 @@ static void on_head(struct http1 *http1)
     struct http1_reader *reader = &http1->reader;
     http1_begin_leg(http1);
     http1->is_retired |= !reader->keeps_alive;
-    server_of(http1)->is_reading_head = false;
+    server_of(http1)->is_reading_head = server_of(http1)->must_stay = false;
     server_of(http1)->awaits_continue = header_list_find(reader->head.headers, S("expect"));
     server_of(http1)->answers_head = slice_equals(reader->head.method, S("HEAD"));
     http1->writer.peer_is_version_1_0 = reader->is_version_1_0;
@@ -149,6 +149,7 @@ static void on_end(void *owner, enum stream_end end)
     struct http1 *http1 = &server->http1;
     server->has_input_ended = true;
     bool is_half_close = end != STREAM_END_FAILED && http1->is_held && http1->has_received_end &&
+                         !server->must_stay &&
                          loop_now(http1->loop) - server->last_input_at <= HALF_CLOSE_WITHIN_MS;
     if (!is_half_close)
         http1_raise_fault(http1, (struct fault){FAULT_CLOSED, stream_failure(http1->stream)});
@@ -207,6 +208,13 @@ static void release(struct leg *leg)
     }
 }
 
+static bool demand_presence(struct leg *leg)
+{
+    struct server *server = server_of(http1_of_leg(leg));
+    server->must_stay = true;
+    return !server->has_input_ended;
+}
+
 static void retire(struct link *link)
 {
     struct http1 *http1 = CONTAINER_OF(link, struct http1, link);
@@ -229,6 +237,7 @@ static const struct leg_methods leg_methods = {
     .is_congested = http1_is_congested,
     .set_paused = http1_set_paused,
     .retire_link = http1_retire_link,
+    .demand_presence = demand_presence,
     .take_stream = http1_take_stream,
     .release = release,
 };

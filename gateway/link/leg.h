@@ -48,6 +48,9 @@ struct leg_methods {
     void (*set_paused)(struct leg *leg, bool is_paused);
     /* The link takes no new leg, and closes when it has none left. */
     void (*retire_link)(struct leg *leg);
+    /* Optional, where a peer that has stopped sending may or may not have left: from now on that is
+     * a fault. False if it has happened already. */
+    bool (*demand_presence)(struct leg *leg);
     /* HTTP/1.1 only: ends the link, and returns its stream with any unread bytes put back. */
     struct stream *(*take_stream)(struct leg *leg);
     /* A message that was not sent to its end is cut, visibly. */
@@ -135,6 +138,11 @@ static inline void leg_set_paused(struct leg *leg, bool is_paused)
 static inline void leg_retire_link(struct leg *leg)
 {
     leg->methods->retire_link(leg);
+}
+
+static inline bool leg_demand_presence(struct leg *leg)
+{
+    return !leg->methods->demand_presence || leg->methods->demand_presence(leg);
 }
 
 static inline bool leg_can_leave_http(const struct leg *leg)

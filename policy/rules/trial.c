@@ -27,7 +27,8 @@ static yyjson_mut_val *arguments_after(const struct call *call, const struct rul
 {
     SCOPED(document_release) yyjson_doc *cleaned = NULL;
     if (ruling->cleaned.size)
-        cleaned = yyjson_read(ruling->cleaned.data, ruling->cleaned.size, 0);
+        cleaned =
+            yyjson_read(ruling->cleaned.data, ruling->cleaned.size, YYJSON_READ_BIGNUM_AS_RAW);
     yyjson_val *arguments = ruling->cleaned.size ? yyjson_doc_get_root(cleaned) : call->arguments;
     return arguments ? yyjson_val_mut_copy(document, arguments) : yyjson_mut_null(document);
 }

@@ -51,12 +51,12 @@ def test_approval_serves_one_request_to_the_byte(gateway, agent, origin, h2_conn
     gateway.run("approvals", "approve", first)
     assert_ok(held.read_body())
     assert origin.last.headers.get("Authorization") == f"Bearer {gateway.secrets['billing']}"
-    assert_has(gateway.record(path="/pay"), approver="root", action_hash=dry["action_hash"])
+    assert_has(gateway.record(path="/pay"), approver="unix:root", action_hash=dry["action_hash"])
 
     again = send(agent, order(), headers=named)
     gateway.run("approvals", "deny", *pending(gateway))
     assert_refused(again.read_reply(), "approval_denied")
-    assert_has(gateway.record(code="approval_denied"), outcome="human_denied", approver="root")
+    assert_has(gateway.record(code="approval_denied"), outcome="human_denied", approver="unix:root")
     assert origin.targets == ["/beside", "/pay"]
 
 

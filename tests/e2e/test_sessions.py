@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from checks import assert_has, assert_ok, assert_refused
 from lab.policy import grant
-from lab.traffic import (CRM, JSON, MODEL, answer_tool, ask_model, call_tool, completion, prompt,
-                         rules)
+from lab.traffic import (CRM, MODEL, MODEL_HEADERS, answer_tool, ask_model, call_tool, completion,
+                         prompt, rules)
 from lab.waiting import PATIENCE_SECONDS, wait_until
 from lab.wire import chunk, head
 
@@ -53,7 +53,7 @@ def test_many_requests_at_once_overshoot_by_one_request(gateway, agent, origin):
     origin.route("/v1/messages", lambda _: all_sent.wait(PATIENCE_SECONDS) and completion())
     connections = [agent.connect() for _ in range(20)]
     for connection in connections:
-        connection.send_request("POST", "/v1/messages", JSON, prompt())
+        connection.send_request("POST", "/v1/messages", MODEL_HEADERS, prompt())
     wait_until(lambda: len(origin.requests) == 4, "those that fit run side by side")
     all_sent.set()
     with ThreadPoolExecutor(len(connections)) as pool:

@@ -2,10 +2,11 @@
 
 import json
 
-from lab.policy import grant
+from lab.policy import grant, naming
 from lab.wire import response
 
 JSON = {"Content-Type": "application/json"}
+MODEL_HEADERS = JSON | naming("claude")
 MCP_HEADERS = JSON | {"Accept": "application/json, text/event-stream"}
 
 CRM = grant("GET POST DELETE", path="/mcp", name="crm", inspect="mcp")
@@ -33,7 +34,7 @@ def prompt(model="lab-model", max_tokens=1000, **fields):
 
 
 def ask_model(client, **fields):
-    return client.request("POST", "/v1/messages", JSON, prompt(**fields))
+    return client.request("POST", "/v1/messages", MODEL_HEADERS, prompt(**fields))
 
 
 def completion(*content, output_tokens=1000):

@@ -13,7 +13,7 @@ foreach(source ${unit_tests})
     set(test ${library}_${stem})
     add_executable(${test} ${source} ${helpers})
     target_link_libraries(${test} PRIVATE ${library} PkgConfig::cmocka)
-    if(library MATCHES "^(policy|inject|selfhelp)$")
+    if(library MATCHES "^(policy|inject|inspect|selfhelp)$")
         target_link_libraries(${test} PRIVATE load) # their cases are written in YAML
     endif()
     add_test(NAME ${test} COMMAND ${test})
@@ -28,6 +28,7 @@ function(benchmark name)
 endfunction()
 
 benchmark(rules load)
+benchmark(inspection inspect load)
 benchmark(events store)
 benchmark(sanitizers rules)
 

@@ -48,15 +48,15 @@ static void emit(struct llm *llm, const char *type, uint64_t index, struct slice
 
 static void send_event(struct llm *llm, struct event *event, const struct assembly *assembly)
 {
-    if (!assembly || assembly->delta.size == 0) {
-        stream_send(llm->inspection, event);
-    } else if (event == assembly->start) {
+    bool is_restated = assembly && assembly->delta.size;
+    if (is_restated && event == assembly->start) {
         uint64_t index = llm_index(llm, event->draft.root, "index");
         stream_send(llm->inspection, event);
         emit(llm, "content_block_delta", index, assembly->delta);
         if (!assembly->is_stopped)
             emit(llm, "content_block_stop", index, S(""));
-    } else if (text_is(member_text(event->draft.root, "type"), "content_block_delta")) {
+    } else if (is_restated &&
+               text_is(member_text(event->draft.root, "type"), "content_block_delta")) {
         stream_drop(llm->inspection, event);
     } else {
         stream_send(llm->inspection, event);

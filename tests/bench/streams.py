@@ -1,4 +1,5 @@
-"""How much later a streamed event arrives for having passed the gateway, secret masked."""
+"""How much later a streamed event arrives for having passed the gateway, secret masked, and
+for having been inspected too."""
 
 import argparse
 import queue
@@ -11,10 +12,13 @@ from lab.lab import Lab
 from lab.policy import grant
 from lab.wire import response
 
-EVENT = b'data: {"type":"content_block_delta","delta":{"text":"a few more words"}}\n\n'
+EVENT = (b'event: content_block_delta\ndata: {"type":"content_block_delta","index":0,'
+         b'"delta":{"type":"text_delta","text":"a few more words"}}\n\n')
+QUESTION = '{"model": "m", "max_tokens": 9, "messages": []}'
+INSPECTED = "/v1/messages"
 
 
-def delays(lab, agent, count):
+def delays(lab, agent, path, count):
     """Microseconds from the origin's write to the client's read, for events 1 ms apart."""
     wires, finished = queue.Queue(), queue.Queue()
 
@@ -24,9 +28,9 @@ def delays(lab, agent, count):
         wires.put(request.wire)
         finished.get()
 
-    lab.origin.route("/events", hand_over)
+    lab.origin.route(path, hand_over)
     connection = agent.connect()
-    connection.send_request("GET", "/events")
+    connection.send_request("POST", path, {"Content-Type": "application/json"}, QUESTION)
     assert connection.read_head().status == 200
     wire, taken = wires.get(), []
     for _ in range(count):
@@ -44,11 +48,15 @@ def main(arguments):
     parser.add_argument("--events", type=int, default=5000)
     options = parser.parse_args(arguments)
     with Lab() as lab:
-        lab.gateway.serve(grant(credential="api"))
+        lab.gateway.serve(grant("POST", path="/events", credential="api", body="any"),
+                          grant("POST", path=INSPECTED, credential="api", inspect="anthropic"),
+                          firewall={"presets": ["block_destructive_shell"]})
         direct = Agent(lab.gateway.host, network.NAMESERVER)  # its traffic is not intercepted
         direct.trust(lab.origin.authority.pem)
         print("µs from write to read\n\n| | median | p99 |\n|---|--:|--:|")
-        for name, agent in ("direct", direct), ("through Lockgate", lab.agent):
-            percentiles = statistics.quantiles(delays(lab, agent, options.events), n=100)
+        for name, agent, path in (("direct", direct, "/events"),
+                                  ("through Lockgate", lab.agent, "/events"),
+                                  ("and inspected", lab.agent, INSPECTED)):
+            percentiles = statistics.quantiles(delays(lab, agent, path, options.events), n=100)
             print(f"| {name} | {percentiles[49]:.0f} | {percentiles[98]:.0f} |")
         direct.close()

@@ -158,6 +158,11 @@ class Machine:
             (self.folder / "ssh.sock").unlink(missing_ok=True)
         self._session = None
 
+    def forward(self, port):
+        """Has that port of the outside host lead to the machine's loopback."""
+        self.run("true")
+        self.site.outside.run(*self._ssh("-O", "forward", "-L", f"{port}:127.0.0.1:{port}"))
+
     def run(self, script, input="", status=0):
         if not self._session:
             self._log_in()

@@ -87,6 +87,16 @@ def test_an_allowed_a_refused_and_a_redirected_request(site, machine):
     assert SECRET.encode() not in site.agent.received
 
 
+def test_the_api_is_reached_over_ssh(site, machine):
+    [advice] = machine.shown("Console")
+    assert advice == f"http://127.0.0.1:15080, after ssh -L 15080:127.0.0.1:15080 root@{LEASED}"
+    machine.forward(15080)
+    token = machine.run("cat /var/lib/lockgate/admin.token").strip()
+    page = site.outside.run("curl", "-fsS", "--oauth2-bearer", token,
+                            "http://127.0.0.1:15080/api/workspace/events?kind=request").stdout
+    assert json.loads(page)["events"]
+
+
 def test_a_vlan_on_another_card_is_another_agent(site):
     site.add_vlan(site.other_agent, 20)
     assert site.lease(site.other_agent, "vlan")[1:] == ["10.77.20.1"] * 3

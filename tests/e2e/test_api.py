@@ -1,4 +1,4 @@
-"""The admin API. Each answer that a test reads is also checked against the OpenAPI file."""
+"""The admin API. The JSON answers that `api` reads are checked against the OpenAPI file."""
 
 import json
 import re

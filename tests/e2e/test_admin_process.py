@@ -3,7 +3,6 @@
 What it decides is tested in office_test.c.
 """
 
-import json
 import os
 import signal
 import socket
@@ -23,8 +22,7 @@ CONSOLE = "console.example.test"
 
 
 def paths_in_feed(gateway):
-    events = map(json.loads, gateway.run("events", "--json").stdout.splitlines())
-    return [event["path"] for event in events if event["kind"] == "request"]
+    return [event["path"] for event in gateway.lines("events") if event["kind"] == "request"]
 
 
 def damage(path):
@@ -46,11 +44,11 @@ def test_it_is_confined_and_plain_traffic_does_without_it(gateway, agent):
 
     held = agent.connect()
     held.send_request("POST", "/held")
-    approval = wait_until(lambda: gateway.run("approvals", "list", "--json").stdout, "it is held")
+    [approval] = wait_until(lambda: gateway.lines("approvals", "list"), "it is held")
     os.kill(admin, signal.SIGSTOP)
     assert_ok(agent.get("/meanwhile"))
     gateway.kill_admin()
-    gateway.run("approvals", "approve", json.loads(approval)["id"])
+    gateway.run("approvals", "approve", approval["id"])
     assert_ok(held.read_reply("POST"))
     assert Api(gateway).request("GET", "/healthz").status == 200
 

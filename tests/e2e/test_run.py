@@ -598,3 +598,13 @@ def test_what_is_missing_is_named_with_its_cure(user, gateway):
     assert "user.max_user_namespaces" in nested.stderr
     (gateway.folder / "ca.key").unlink()
     assert "ca.key" in failure()
+
+
+def test_each_run_has_a_session_that_can_be_quarantined(user, gateway):
+    first, second = (user.start(f"READY; {ASK_ON_DEMAND}") for _ in range(2))
+    sessions = [each for each in gateway.lines("session", "list") if each["kind"] == "run"]
+    assert len(sessions) == 2
+    gateway.run("session", "quarantine", sessions[0]["id"])
+    assert sorted([ask(first), ask(second)]) == ["200", "403"]
+    assert "died" not in finish(first) + finish(second)
+    assert all(each["kind"] != "run" for each in gateway.lines("session", "list"))

@@ -295,7 +295,8 @@ static void open_services(struct worker *worker, struct ledger *ledger)
     services->journal = journal_create(&worker->loop, hooks, services->figures);
     services->liaison =
         liaison_create(&worker->loop, (struct liaison_hooks){on_standings_changed, worker});
-    services->refusals = refusal_log_create(&worker->loop, services->journal, ledger, services->liaison);
+    services->refusals =
+        refusal_log_create(&worker->loop, services->journal, ledger, services->liaison);
     services->resolver = resolver_create(&worker->loop.uv);
     services->pool = pool_create(&worker->loop, services->resolver);
     decider_init(&services->decider, &worker->loop);

@@ -26,7 +26,7 @@ static struct refusal judge_request(struct inspection *inspection, struct draft 
     llm->inspection = inspection;
     llm->choice_count = LLM_MAX_CHOICES;
     struct refusal refusal =
-        route_find(&inspection->setup, draft->root, inspection->scratch, &llm->route);
+        llm_route_find(&inspection->setup, draft->root, inspection->scratch, &llm->route);
     return refusal.code || !draft->root ? refusal : llm_request_judge(llm, draft);
 }
 

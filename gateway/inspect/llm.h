@@ -15,7 +15,7 @@ enum {
 /* The state of the dialect; `inspection->state` points to it. */
 struct llm {
     struct inspection *inspection;
-    struct route route;
+    struct llm_route route;
     struct tokens tokens;
 
     /* The first thing met that programs would read in different ways. It refuses the request or

@@ -156,8 +156,8 @@ static struct refusal refuse(struct slice path, const char *what, struct arena *
                         text_quote(arena, path), what);
 }
 
-struct refusal route_find(const struct inspection_setup *setup, yyjson_val *root,
-                          struct arena *arena, struct route *route)
+struct refusal llm_route_find(const struct inspection_setup *setup, yyjson_val *root,
+                              struct arena *arena, struct llm_route *route)
 {
     struct slice query = setup->target, path = slice_cut(&query, '?');
     struct slice_list words = split_words(path, arena);
@@ -168,7 +168,7 @@ struct refusal route_find(const struct inspection_setup *setup, yyjson_val *root
     const struct endpoint_kind *endpoint = find_endpoint(setup->method, words);
     bool is_writing = !text_is_among(
         setup->method, (const char *const[]){"GET", "HEAD", "OPTIONS", "DELETE", NULL});
-    *route = (struct route){.model = find_model(words)};
+    *route = (struct llm_route){.model = find_model(words)};
     if (!endpoint) {
         route->format = is_writing && !root ? NULL : guess_format(setup->duty->dialect, root);
         route->work = root ? WORK_GENERATES : WORK_FREE;

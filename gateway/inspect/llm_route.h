@@ -9,7 +9,7 @@ enum work {
     WORK_GENERATES,
 };
 
-struct route {
+struct llm_route {
     const struct format *format;
     enum work work;
     bool is_guessed;    /* from the body's shape, so the reply must have a known shape too */
@@ -18,5 +18,5 @@ struct route {
 
 /* `root` is NULL without a body. Refuses whatever would run a model, or fetch its tool calls, out
  * of sight. */
-struct refusal route_find(const struct inspection_setup *setup, yyjson_val *root,
-                          struct arena *arena, struct route *route);
+struct refusal llm_route_find(const struct inspection_setup *setup, yyjson_val *root,
+                              struct arena *arena, struct llm_route *route);

@@ -54,6 +54,21 @@ static struct petition_context read_petition(struct store *store, struct slice i
     return (struct petition_context){.has_previous = has_previous, .previous_body = precedent.body};
 }
 
+enum store_result approval_read_petition(struct store *store, struct slice id, struct arena *arena,
+                                         struct approval *approval, struct petition *petition,
+                                         struct error *error)
+{
+    sql_begin_reading(&store->state);
+    approval_read(store, id, arena, approval);
+    struct rows rows = SQL_QUERY(&store->state,
+                                 "SELECT coalesce((SELECT petition FROM petitions WHERE id = ?1), "
+                                 "petition) FROM petition_heads WHERE id = ?1",
+                                 TEXT(id));
+    if (!petition_decode(rows_next(rows) ? row_copy(rows, 0, arena) : S(""), arena, petition))
+        sql_refuse(&store->state, STORE_FAILED, "the store is damaged: a request cannot be read");
+    return store_finish(store, error);
+}
+
 enum store_result approval_view(struct store *store, struct slice id, enum view_extent extent,
                                 yyjson_mut_doc *document, yyjson_mut_val **view,
                                 struct error *error)

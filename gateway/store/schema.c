@@ -56,6 +56,10 @@ static const char *const state_migrations[] = {
     "CREATE TABLE credential_uses ("
     "  credential TEXT PRIMARY KEY, agent TEXT NOT NULL, last_ms BIGINT NOT NULL,"
     "  requests BIGINT NOT NULL);",
+
+    "CREATE TABLE bookmarks ("
+    "  name TEXT PRIMARY KEY, cursor BIGINT NOT NULL, pace_ms BIGINT NOT NULL,"
+    "  holder TEXT NOT NULL, until_ms BIGINT NOT NULL);",
     NULL,
 };
 

@@ -68,10 +68,20 @@ static void flush_events(struct office *office)
     office->figures.events_dropped = office->events_lost + dropped;
 }
 
+static bool is_feed_followed(const struct office *office)
+{
+    LIST_FOR_EACH (node, &office->subscribers) {
+        const struct subscriber *subscriber = CONTAINER_OF(node, struct subscriber, sibling);
+        if (subscriber->on_event || subscriber->on_stored)
+            return true;
+    }
+    return false;
+}
+
 void office_subscribe(struct office *office, struct subscriber *subscriber)
 {
     struct error error;
-    if (list_is_empty(&office->subscribers) && office->store)
+    if (!is_feed_followed(office) && office->store)
         office_check(office, events_newest(office->store, &office->event_cursor, &error), &error);
     list_append(&office->subscribers, &subscriber->sibling);
 }
@@ -108,7 +118,7 @@ static bool tell_subscribers(struct office *office)
 {
     uint64_t newest;
     struct error error;
-    if (list_is_empty(&office->subscribers) ||
+    if (!is_feed_followed(office) ||
         !office_check(office, events_newest(office->store, &newest, &error), &error) ||
         newest == office->event_cursor)
         return false;

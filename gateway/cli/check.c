@@ -4,6 +4,7 @@
 #include "gateway/cli/commands.h"
 #include "gateway/config/config.h"
 #include "gateway/inject/injector.h"
+#include "gateway/notify/outlet.h"
 #include "gateway/os/clock.h"
 #include "gateway/os/file.h"
 #include "gateway/os/report.h"
@@ -46,15 +47,28 @@ static bool check_secret(struct check *check, const struct vault *vault,
     return true;
 }
 
+static void warn_of_silent_destinations(struct check *check, const struct vault *vault)
+{
+    SCOPED(outlets_release) struct outlets outlets;
+    outlets_create(&outlets, check->config.settings, secret_source_of_vault(vault));
+    for (size_t i = 0; i < outlets.count; i++) {
+        const struct destination *destination = outlets.items[i]->destination;
+        if (outlets_is_first(&outlets, i) && destination->fault.size)
+            warn(check, "%s is sent nothing: %s", destination->name.data, destination->fault.data);
+    }
+}
+
 static bool check_secrets(struct check *check)
 {
     const struct policy *policy = check->config.policy;
-    if (policy->credential_count == 0)
+    if (policy->credential_count == 0 && check->config.settings->admin.secrets.count == 0)
         return true;
     struct vault *vault = vault_open(check->folder, &check->error);
     bool is_valid = vault != NULL;
     for (size_t i = 0; is_valid && i < policy->credential_count; i++)
         is_valid = check_secret(check, vault, &policy->credentials[i]);
+    if (is_valid)
+        warn_of_silent_destinations(check, vault);
     vault_close(vault);
     return is_valid;
 }

@@ -32,6 +32,7 @@ static const struct command *const commands[] = {
     &user_add_command,
     &user_list_command,
     &user_rm_command,
+    &notify_test_command,
     &doctor_command,
     &ca_rotate_command,
     &backup_command,

@@ -20,6 +20,7 @@ extern const struct command session_open_command, session_end_command, session_l
 extern const struct command approvals_list_command, approvals_show_command,
     approvals_approve_command, approvals_deny_command, approvals_watch_command;
 extern const struct command user_add_command, user_list_command, user_rm_command;
+extern const struct command notify_test_command;
 extern const struct command manual_command, completions_command;
 
 /* Those that are not internal, in the order of --help. Ends with NULL. */

@@ -16,6 +16,23 @@ static bool parse_settings(struct config *config, const char *file_name, struct 
     return config->settings != NULL;
 }
 
+/* The admin process is never given what a worker injects or checks. */
+static bool check_secrets_are_apart(const struct config *config, struct error *error)
+{
+    if (!config->settings || config->settings->admin.secrets.count == 0)
+        return true;
+    SCOPED(arena_release) struct arena arena = {0};
+    struct slice_list names = config_secret_names(config, &arena);
+    for (size_t i = 0; i < names.count; i++) {
+        if (slice_list_has(config->settings->admin.secrets, names.items[i]))
+            return error_set(error,
+                             STATE_SETTINGS ": `notify` needs a secret of its own; `%.*s` is a "
+                                            "credential, an agent's token or the proxy's password",
+                             SLICE_FORMAT(names.items[i]));
+    }
+    return true;
+}
+
 static bool parse_policy(struct config *config, const char *file_name, struct error *error)
 {
     struct load_options options = {.trust_source_addresses = true};
@@ -24,7 +41,7 @@ static bool parse_policy(struct config *config, const char *file_name, struct er
     options.stored_rules = buffer_view(&config->stored_rules);
     policy_destroy(config->policy);
     config->policy = policy_load(file_name, buffer_view(&config->policy_text), &options, error);
-    return config->policy != NULL;
+    return config->policy && check_secrets_are_apart(config, error);
 }
 
 static bool read_text(const char *path, struct buffer *text, struct error *error)
@@ -193,11 +210,21 @@ struct slice_list config_secret_names(const struct config *config, struct arena 
 
 struct slice_list config_admin_secret_names(const struct config *config, struct arena *arena)
 {
-    struct slice_list wanted = config->settings->admin.secrets, names = {0};
-    struct slice_list workers_own = config_secret_names(config, arena);
-    for (size_t i = 0; i < wanted.count; i++) {
-        if (!slice_list_has(workers_own, wanted.items[i]))
-            slice_list_add(&names, arena, wanted.items[i]);
-    }
+    const struct settings *settings = config->settings;
+    struct slice_list names = {0};
+    for (size_t i = 0; i < settings->admin.secrets.count; i++)
+        slice_list_add(&names, arena, settings->admin.secrets.items[i]);
+    struct slice password = settings->upstream.proxy.secret;
+    if (password.size && notify_settings_are_set(&settings->notify) &&
+        !policy_find_credential(config->policy, password))
+        slice_list_add(&names, arena, password);
+    return names;
+}
+
+struct slice_list config_all_secret_names(const struct config *config, struct arena *arena)
+{
+    struct slice_list names = config_secret_names(config, arena);
+    for (size_t i = 0; config->settings && i < config->settings->admin.secrets.count; i++)
+        slice_list_add(&names, arena, config->settings->admin.secrets.items[i]);
     return names;
 }

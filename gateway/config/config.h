@@ -48,7 +48,10 @@ bool config_knows_agent(const struct config *config, struct slice name);
 /* The vault entries that settings and policy name: credentials, tokens, a proxy's password. */
 struct slice_list config_secret_names(const struct config *config, struct arena *arena);
 
-/* Those that the admin process gets: `admin.secrets`, less any of the above. */
+/* Those that the admin process gets: `admin.secrets`, which are none of the above, and the proxy's
+ * password if it has notifications to send. */
 struct slice_list config_admin_secret_names(const struct config *config, struct arena *arena);
+
+struct slice_list config_all_secret_names(const struct config *config, struct arena *arena);
 
 void config_release(struct config *config);

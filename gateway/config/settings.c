@@ -240,13 +240,21 @@ static const struct key settings_keys[] = {
     {"events", MAPPING(events_keys)},
     {"limits", MAPPING(limits_keys)},
     {"admin", MAPPING(admin_keys, .finish = check_admin)},
+    {"notify", &notify_settings_type, AT(notify)},
     {"credentials", .refusal = "belongs in the policy, not in the settings"},
     {"grants", .refusal = "belongs in the policy, not in the settings"},
     {0},
 };
 
+static bool list_admin_secrets(struct loader *loader, UNUSED const struct node *node, void *target)
+{
+    struct settings *settings = target;
+    settings->admin.secrets = notify_secret_names(&settings->notify, loader->arena);
+    return true;
+}
+
 static const struct type settings_type = {read_mapping, .keys = settings_keys,
-                                          .ignores_x_keys = true};
+                                          .ignores_x_keys = true, .finish = list_admin_secrets};
 
 struct settings *settings_load(const char *file_name, struct slice text, struct error *error)
 {

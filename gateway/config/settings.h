@@ -2,6 +2,7 @@
  * filled in. The arena owns all of it, and a NUL follows each slice. */
 #pragma once
 
+#include "gateway/config/notify_settings.h"
 #include "policy/load/load.h"
 
 enum {
@@ -64,6 +65,7 @@ struct settings {
     struct {
         size_t max_bytes; /* of the feed's file */
     } events;
+    struct notify_settings notify;
     struct limits limits;
 };
 

@@ -90,7 +90,7 @@ void check_secrets(struct examination *examination)
                         "bring back the vault and its key, as with `lockgate restore`");
         return;
     }
-    struct slice_list names = config_secret_names(&examination->config, examination->arena);
+    struct slice_list names = config_all_secret_names(&examination->config, examination->arena);
     for (size_t i = 0; i < names.count; i++) {
         const char *name = arena_copy(examination->arena, names.items[i]).data;
         if (!vault_find(vault, names.items[i]))

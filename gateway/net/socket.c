@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <linux/rtnetlink.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 /* From linux/netfilter_ipv4.h and its IPv6 twin, which clash with libc's headers. */
@@ -216,6 +218,31 @@ void socket_answer_datagram(int socket, const struct arrival *arrival, struct sl
         .msg_controllen = CMSG_ALIGN(control.aligned.cmsg_len),
     };
     sendmsg(socket, &message, 0);
+}
+
+static int connect_datagrams(const struct sockaddr *address, socklen_t size)
+{
+    int sender = socket(address->sa_family, SOCK_DGRAM | FLAGS, 0);
+    return sender >= 0 && connect(sender, address, size) == 0 ? sender : give_up(sender);
+}
+
+int socket_connect_datagrams(const struct endpoint *endpoint)
+{
+    union socket_address address;
+    socklen_t size = endpoint_to_socket(endpoint, &address);
+    return connect_datagrams(&address.any, size);
+}
+
+int socket_connect_local_datagrams(const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    return connect_datagrams((struct sockaddr *)&address, sizeof address);
+}
+
+bool socket_send_datagram(int socket, struct slice bytes)
+{
+    return send(socket, bytes.data, bytes.size, MSG_NOSIGNAL) >= 0;
 }
 
 int socket_watch_interfaces(void)

@@ -31,6 +31,11 @@ MUST_USE bool socket_receive_datagram(int socket, char *bytes, size_t *size,
                                       struct arrival *arrival);
 void socket_answer_datagram(int socket, const struct arrival *arrival, struct slice bytes);
 
+/* For datagrams to one place. Both return -1 with errno set. */
+int socket_connect_datagrams(const struct endpoint *endpoint);
+int socket_connect_local_datagrams(const char *path);
+MUST_USE bool socket_send_datagram(int socket, struct slice bytes); /* false with errno set */
+
 /* Becomes readable when an interface or an address changes. Returns -1 with errno set. */
 int socket_watch_interfaces(void);
 void socket_discard_datagrams(int socket);

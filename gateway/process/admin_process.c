@@ -5,6 +5,7 @@
 
 #include "gateway/admin/office_run.h"
 #include "gateway/api/api.h"
+#include "gateway/notify/notify.h"
 #include "gateway/process/child.h"
 #include "gateway/process/confine.h"
 #include "gateway/process/protocol.h"
@@ -12,18 +13,25 @@
 
 /* What runs in the office. */
 struct modules {
+    struct slice guest_session;
     struct api *api;
+    struct notifier *notifier;
 };
 
 static bool open_modules(void *owner, struct office *office, struct error *error)
 {
     struct modules *modules = owner;
-    return office_listener(office) < 0 || (modules->api = api_open(office, error));
+    if (office_listener(office) >= 0 && !(modules->api = api_open(office, error)))
+        return false;
+    modules->notifier =
+        notifier_open(office, modules->guest_session.size ? modules->guest_session : S("serve"));
+    return true;
 }
 
 static void close_modules(void *owner)
 {
     struct modules *modules = owner;
+    notifier_close(modules->notifier);
     api_close(modules->api);
 }
 
@@ -45,7 +53,7 @@ static bool open_guest_session(struct office_order *office)
 bool admin_process_run(const struct admin_order *order, struct error *error)
 {
     child_prepare("lockgate-admin");
-    struct modules modules = {0};
+    struct modules modules = {order->guest_session};
     struct office_order office = {
         .channel = CHILD_CHANNEL,
         .listener = order->has_listener ? ADMIN_LISTENER : -1,

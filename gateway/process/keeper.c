@@ -34,7 +34,7 @@ static void record_change(struct keeper *keeper, struct slice change)
 
 struct slice_list keeper_missing_secrets(const struct keeper *keeper, struct arena *arena)
 {
-    struct slice_list names = config_secret_names(&keeper->config, arena), missing = {0};
+    struct slice_list names = config_all_secret_names(&keeper->config, arena), missing = {0};
     for (size_t i = 0; i < names.count; i++) {
         if (!vault_find(keeper->vault, names.items[i]))
             slice_list_add(&missing, arena, names.items[i]);

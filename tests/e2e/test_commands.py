@@ -12,8 +12,8 @@ COMMANDS = ["init", "secret set", "secret list", "secret rm", "check", "test", "
             "events", "session open", "session end", "session list", "session quarantine",
             "session release", "approvals list", "approvals show", "approvals approve",
             "approvals deny", "approvals watch", "user add", "user list", "user rm",
-            "doctor", "ca rotate", "backup", "restore", "audit verify", "audit read",
-            "audit keygen"]
+            "notify test", "doctor", "ca rotate", "backup", "restore", "audit verify",
+            "audit read", "audit keygen"]
 
 
 def contents(folder):

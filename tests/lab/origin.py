@@ -59,7 +59,7 @@ class Origin(Server):
             self.connections.append(wire)
             if tls:
                 self.may_shake_hands.wait(PATIENCE_SECONDS)
-                self._shake_hands(wire)
+                self.shake_hands(wire)
             self.answer_requests(wire)
 
         self.serve_stream(address, port, serve)
@@ -76,7 +76,7 @@ class Origin(Server):
         if reply := answer(request):
             request.wire.send(reply)
 
-    def _shake_hands(self, wire):
+    def shake_hands(self, wire):
         def choose_certificate(connection, name, _):
             wire.server_name = name
             connection.context = self._context(name or wire.address)

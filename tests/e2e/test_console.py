@@ -68,6 +68,7 @@ def text_is_revealed(browser):
         "\u3164\u2800\U000e0041\u2028\ud800": "⟨U+3164⟩⟨U+2800⟩⟨U+E0041⟩⟨U+2028⟩⟨U+D800⟩",
         "ls" + " " * 5000 + "; rm": "ls⟨space ×5,000⟩; rm",
         "e" + "\u0301" * 50: "e\u0301\u0301⟨48 combining⟩",
+        "x" * 300 + "⟨+5000 bytes⟩" + "x" * 300: "x" * 240 + "⟨… 5,200 more …⟩" + "x" * 160,
         "x" * 9997 + "end": "x" * 240 + "⟨… 9,600 more …⟩" + "x" * 157 + "end",
     }
     assert browser.do("call", "/lib/text.js", "shownPlain", [[text] for text in shown]) == \

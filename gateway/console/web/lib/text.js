@@ -71,17 +71,22 @@ function fitting(pieces, room, cut) {
   return kept;
 }
 
+/** What the gateway has left out counts too. @param {Piece[]} pieces */
+function sizeAsSent(pieces) {
+  const omitted = (/** @type {string} */ mark) => Number(/^\+(\d+) bytes$/.exec(mark)?.[1]);
+  return pieces.reduce((n, { text, isMark }) => n + (isMark && omitted(text) || text.length), 0);
+}
+
 /** The end is kept too, since padding is there to hide what follows it. */
 function piecesOf(/** @type {string} */ value, /** @type {TextOptions} */ options) {
   const { lines = false, limit = lines ? Infinity : LIMIT } = options;
-  const size = (/** @type {Piece[]} */ some) => some.reduce((n, { text }) => n + text.length, 0);
   const pieces = reveal(value, lines ? HIDDEN_IN_LINES : HIDDEN_IN_LINE);
-  if (size(pieces) <= limit + 40) return pieces;
+  if (pieces.reduce((n, { text }) => n + text.length, 0) <= limit + 40) return pieces;
 
   const head = fitting(pieces, Math.ceil(limit * 0.6), (text, room) => text.slice(0, room));
   const tail = fitting(pieces.toReversed(), Math.ceil(limit * 0.4), (text, n) => text.slice(-n));
-  const gap = { text: `… ${count(size(pieces) - size(head) - size(tail))} more …`, isMark: true };
-  return [...head, gap, ...tail.reverse()];
+  const gap = sizeAsSent(pieces) - sizeAsSent(head) - sizeAsSent(tail);
+  return [...head, { text: `… ${count(gap)} more …`, isMark: true }, ...tail.reverse()];
 }
 
 /** @param {Piece[]} pieces */

@@ -65,9 +65,15 @@ function askToOpen(refresh) {
     field("Label (optional)", "label", label, "Such as the task that it is for."));
 }
 
-/** @param {Session} session */
-function standing({ ended, restraint, restraint_reason: reason }) {
+/** @param {Session} session @param {Session[]} all */
+function standing({ agent, kind, ended, restraint, restraint_reason: reason }, all) {
   if (ended) return [badge("plain", "Ended"), h("div", "muted", age(ended))];
+  // To quarantine this one would not stop the agent.
+  const isOpened = (/** @type {Session} */ each) => each.kind === "opened" && !each.ended;
+  if (kind === "standing" && all.some((each) => each.agent === agent && isOpened(each))) {
+    return [h("div", "actions", badge("plain", "Not in use"), restraint && verdictBadge(restraint)),
+      h("div", "muted", "The agent is in an opened one")];
+  }
   if (!restraint) return badge("good", "Active");
   return [restraint === "quarantine" ? badge("bad", "Quarantined") : verdictBadge(restraint),
     h("div", "muted bounded", reason)];
@@ -95,7 +101,7 @@ function draw(sessions, refresh) {
   return table([
     { title: "Session", look: "name", cell: title },
     { title: "Agent", look: "tight", cell: ({ agent }) => agent },
-    { title: "State", cell: standing },
+    { title: "State", cell: (session) => standing(session, sessions) },
     { title: "Requests", look: "number", cell: ({ requests }) => count(requests) },
     { title: "Refusals", look: "number", cell: ({ refusals }) => count(refusals) },
     { title: "Tokens", look: "number",

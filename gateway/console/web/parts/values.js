@@ -41,7 +41,8 @@ export const suspicion = (origin) => origin && suspicionOf(hostOf(origin), state
 /** An origin, and beneath it why it might mislead. @param {string | null} origin */
 export function destination(origin) {
   const why = suspicion(origin);
-  return origin && h("div", {}, code(origin), why && h("p", "caution", icon("warning"), why));
+  return origin && h("div", {}, code(origin.replace(/^(https:.*):443$/, "$1")),
+    why && h("p", "caution", icon("warning"), why));
 }
 
 /** @param {number | null} id */

@@ -61,11 +61,11 @@ export function decision(id, takesFocus, onDecided) {
     buttons.hidden = approval?.state !== "pending";
   }
 
-  /** @param {ApprovalView} view */
-  function show(view) {
+  /** @param {ApprovalView} view @param {boolean} isWhole */
+  function show(view, isWhole) {
     approval ??= view;
     element.classList.toggle("exception", view.cause === "exception");
-    fill(body, ...requestView(view, () => load(true)));
+    fill(body, ...requestView(view, isWhole, () => load(true)));
     fill(deny, "Deny", h("kbd", { "aria-hidden": "true" }, "⇧D"));
     fill(approve, view.covers_session ? "Approve for an hour" :
       view.cause === "exception" ? "Approve exception" : "Approve",
@@ -84,7 +84,7 @@ export function decision(id, takesFocus, onDecided) {
   /** @param {boolean} whole */
   function load(whole) {
     takesFocus ||= whole;
-    get(pathOf("approvals", id), { whole }).then(show, (error) => {
+    get(pathOf("approvals", id), { whole }).then((view) => show(view, whole), (error) => {
       isAwake = false;
       update();
       fill(body, errorState(error, () => load(false)));

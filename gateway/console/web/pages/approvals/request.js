@@ -14,9 +14,20 @@ import {
 
 const ROWS_AT_ONCE = 300;
 const SIGNS = { changed: "~", added: "+", removed: "−", same: "" };
+const BRIEF_LIMIT = 200;
 
-/** The gateway has shortened it already, or was asked not to. @param {string | null} text */
-const value = (text) => h("div", "bounded", code(shown(text ?? "", { limit: Infinity })));
+/** @typedef {(text: string | null) => HTMLElement} ValueBox */
+
+/** In brief, both ends of a value fit in its box. @param {boolean} isWhole @returns {ValueBox} */
+const valueBox = (isWhole) => (text) =>
+  h("div", "bounded", code(shown(text ?? "", { limit: isWhole ? Infinity : BRIEF_LIMIT })));
+
+/** @param {ApprovalView} view */
+function isLong({ shortened, path, fields, calls, body }) {
+  const values = [...fields, ...calls.flatMap((call) => call.arguments), ...body.entries];
+  return shortened || [path, ...values.flatMap(Object.values)]
+    .some((text) => typeof text === "string" && text.length > BRIEF_LIMIT);
+}
 
 /** @template T @param {T[]} items @param {(item: T) => HTMLElement} rowOf */
 function rowList(items, rowOf) {
@@ -31,12 +42,12 @@ function rowList(items, rowOf) {
   return items.length > 0 && h("div", "part", list, more);
 }
 
-/** @param {NamedValue[]} values */
-const namedValues = (values) =>
+/** @param {NamedValue[]} values @param {ValueBox} value */
+const namedValues = (values, value) =>
   rowList(values, (each) => h("li", {}, h("span"), value(each.name), value(each.value)));
 
-/** @param {BodyEntry} entry @param {boolean} isCompared */
-function bodyRow({ change, checked, name, value: now, previous }, isCompared) {
+/** @param {BodyEntry} entry @param {boolean} isCompared @param {ValueBox} value */
+function bodyRow({ change, checked, name, value: now, previous }, isCompared, value) {
   const hasOld = change === "changed" || change === "removed";
   return h("li", isCompared ? change : "",
     h("span", { role: "img", "aria-label": change }, isCompared && SIGNS[change]),
@@ -45,8 +56,8 @@ function bodyRow({ change, checked, name, value: now, previous }, isCompared) {
       change !== "removed" && h("ins", {}, value(now))));
 }
 
-/** @param {Body} body */
-function bodySection({ format, bytes: size, compared, entries, omitted }) {
+/** @param {Body} body @param {ValueBox} value */
+function bodySection({ format, bytes: size, compared, entries, omitted }, value) {
   if (format === "none" && !entries?.length) return section("Body", muted("There is none."));
   if (format === "gone")
     return section("Body", muted("A body is kept only while its request waits."));
@@ -54,24 +65,29 @@ function bodySection({ format, bytes: size, compared, entries, omitted }) {
   const left = Object.entries(omitted ?? {}).filter(([, amount]) => amount > 0)
     .map(([change, amount]) => `${count(amount)} ${change === "same" ? "unchanged" : change}`);
   return section(compared ? "Body, against the last approved call" : "Body",
-    rowList(entries, (entry) => bodyRow(entry, compared)),
+    rowList(entries, (entry) => bodyRow(entry, compared, value)),
     left.length > 0 && notice("warn", `Not shown: ${left.join(", ")}.`),
     h("p", "hint", `${format === "json" ? "JSON" : words(format)}, ${bytes(size)}. `,
       !compared && "There is no earlier approved call to compare it with."));
 }
 
-/** @param {ApprovalView["calls"][number]} call */
-function callSection({ tool, arguments: values, omitted }) {
-  return section("Tool call", h("b", {}, value(tool)), namedValues(values),
+/** @param {ApprovalView["calls"][number]} call @param {ValueBox} value */
+function callSection({ tool, arguments: values, omitted }, value) {
+  return section("Tool call", h("b", {}, value(tool)), namedValues(values, value),
     omitted > 0 && notice("warn", `Not shown: ${plural(omitted, "argument")}.`));
 }
 
-/** @param {ApprovalView} view @param {() => unknown} showWhole @returns {Child[]} */
-export function requestView(view, showWhole) {
+/**
+ * @param {ApprovalView} view @param {boolean} isWhole @param {() => unknown} showWhole
+ * @returns {Child[]}
+ */
+export function requestView(view, isWhole, showWhole) {
+  const value = valueBox(isWhole);
+  const tone = view.cause === "exception" || !view.covers_session ? "bad" : "warn";
   return [
     h("h2", { class: "sentence", tabindex: -1 }, shown(view.sentence, { limit: Infinity })),
-    h("div", "part", view.warnings.map((warning) => notice("bad", warning)),
-      view.shortened && notice("warn", h("div", "spread", "Long parts are left out below.",
+    h("div", "part", view.warnings.map((warning) => notice(tone, warning)),
+      !isWhole && isLong(view) && notice("warn", h("div", "spread", "Long parts are left out.",
         button("Show everything", showWhole, { look: "small" })))),
     facts([
       ["Destination", destination(view.destination)],
@@ -83,11 +99,11 @@ export function requestView(view, showWhole) {
       ["Account", view.account],
       ["Held because", view.reason],
     ]),
-    view.calls.map(callSection),
+    view.calls.map((call) => callSection(call, value)),
     view.fields.length > 0 && !view.body.entries.some((entry) => entry.checked) &&
-      section("Fields that the grant checks", namedValues(view.fields)),
+      section("Fields that the grant checks", namedValues(view.fields, value)),
     section("Canonical request", codeBlock(view.request.join("\n"), "Canonical request")),
-    bodySection(view.body),
+    bodySection(view.body, value),
     section("An approval is bound to", facts([
       ["Session", h("a", { href: linkTo("events", { session: view.session }) }, view.session)],
       ["Action hash", code(view.action_hash)],

@@ -3,6 +3,7 @@
 #include "policy/base/text.h"
 #include "policy/egress.h"
 #include "policy/inquiry.h"
+#include "policy/operation.h"
 
 /* How far a request got with a grant. The furthest explains a refusal. */
 enum progress {
@@ -13,6 +14,7 @@ enum progress {
     PROGRESS_QUERY,
     PROGRESS_UNWANTED_BODY,
     PROGRESS_BODY,
+    PROGRESS_OPERATION,
 };
 
 struct trial {
@@ -22,6 +24,7 @@ struct trial {
     struct refusal refusal;
     size_t body_limit;
     struct head_outcome head;
+    struct operation operation;
 };
 
 bool method_is_safe(struct slice method)
@@ -30,7 +33,7 @@ bool method_is_safe(struct slice method)
            slice_equals(method, S("OPTIONS"));
 }
 
-static bool body_is_complete(const struct request *request)
+bool request_is_whole(const struct request *request)
 {
     return request->body_state == BODY_COMPLETE || (!request->body_length && !request->body.size);
 }
@@ -38,7 +41,7 @@ static bool body_is_complete(const struct request *request)
 /* The size that the body is known to reach. */
 static uint64_t body_least_size(const struct request *request)
 {
-    if (body_is_complete(request) || request->body_length == LENGTH_UNKNOWN)
+    if (request_is_whole(request) || request->body_length == LENGTH_UNKNOWN)
         return request->body.size;
     return MAX(request->body_length, request->body.size);
 }
@@ -47,7 +50,8 @@ static bool needs_whole_body(const struct inquiry *inquiry, const struct grant *
 {
     const struct firewall *firewall = &inquiry->policy->firewall;
     struct slice method = inquiry->request->method;
-    if (grant->body.kind != BODY_ANY || grant->is_exception || inquiry->obligations.approving ||
+    bool may_stream = grant->body.kind == BODY_ANY || grant->body.kind == BODY_GIT;
+    if (!may_stream || grant->is_exception || inquiry->obligations.approving ||
         inquiry->obligations.inspect.dialect || inquiry->request->needs_whole_body)
         return true;
     return firewall_has_say(firewall, CALL_EGRESS) &&
@@ -58,10 +62,16 @@ static bool needs_whole_body(const struct inquiry *inquiry, const struct grant *
 static struct refusal refuse_size(const struct inquiry *inquiry, const struct body_rule *rule)
 {
     return refusal_make(inquiry->arena, CODE_BODY_TOO_LARGE,
-                        rule->kind == BODY_ANY
+                        rule->kind == BODY_ANY || (rule->kind == BODY_GIT && !rule->limits_stream)
                             ? "a rule or a person must see this body, and it is over %zu bytes"
                             : "the body is over the grant's limit of %zu bytes",
                         rule->max_bytes);
+}
+
+static struct refusal refuse_unchecked(const struct inquiry *inquiry)
+{
+    return refusal_make(inquiry->arena, CODE_BODY_NOT_ALLOWED,
+                        "the grant does not allow a body that has not been checked");
 }
 
 static struct refusal check_typed_body(const struct inquiry *inquiry, const struct body_rule *rule,
@@ -71,14 +81,14 @@ static struct refusal check_typed_body(const struct inquiry *inquiry, const stru
     uint64_t size = body_least_size(request);
     bool is_inspected = inquiry->obligations.inspect.dialect != DIALECT_NONE;
     /* In `methods: [GET, POST]`, a body rule that only sets limits is about the POST. */
-    if (body_is_complete(request) && !size && (method_is_safe(request->method) || is_inspected) &&
+    if (request_is_whole(request) && !size && (method_is_safe(request->method) || is_inspected) &&
         !rule->require.count)
         return refusal_none();
 
     /* Inspection parses the body anyway. */
     bool is_parsed_later =
         is_inspected && rule->kind == BODY_JSON && !rule->limits_fields && !rule->require.count;
-    if (body_is_complete(request) && size <= rule->max_bytes && !is_parsed_later)
+    if (request_is_whole(request) && size <= rule->max_bytes && !is_parsed_later)
         return body_check(rule, headers, request->body, inquiry->arena);
 
     struct refusal refusal = body_check_head(rule, headers, inquiry->arena);
@@ -91,14 +101,41 @@ static struct refusal check_body(const struct inquiry *inquiry, const struct bod
 {
     uint64_t size = body_least_size(inquiry->request);
     if (inquiry->request->body_state == BODY_STREAMED)
-        return refusal_make(inquiry->arena, CODE_BODY_NOT_ALLOWED,
-                            "the grant does not allow a body that has not been checked");
+        return refuse_unchecked(inquiry);
     if (rule->kind == BODY_FORBIDDEN && size)
         return refusal_make(inquiry->arena, CODE_BODY_NOT_ALLOWED,
                             "the grant allows no request body; send the request without one");
     if (rule->kind == BODY_FORBIDDEN || rule->kind == BODY_ANY)
         return size > rule->max_bytes ? refuse_size(inquiry, rule) : refusal_none();
     return check_typed_body(inquiry, rule, headers);
+}
+
+/* A push that nobody must see whole is allowed on its commands. Until they are there, the question
+ * comes again each time the body has doubled, which keeps the work linear. */
+static void try_operation(const struct inquiry *inquiry, struct trial *trial)
+{
+    const struct body_rule *rule = &trial->grant->body;
+    struct request request = *inquiry->request;
+    request.headers = trial->head.sent;
+    request.target = inquiry->target;
+    trial->operation = operation_check(rule, &request, inquiry->arena);
+    trial->progress = trial->operation.is_near ? PROGRESS_OPERATION : PROGRESS_BODY;
+    trial->refusal = trial->operation.refusal;
+    if (trial->refusal.code)
+        return;
+
+    bool is_seen_whole = needs_whole_body(inquiry, trial->grant);
+    bool waits = trial->operation.needs_more || (is_seen_whole && !request_is_whole(&request));
+    if (body_least_size(&request) > rule->max_bytes && (is_seen_whole || rule->limits_stream))
+        trial->refusal = refuse_size(inquiry, rule);
+    else if (waits && request.body_state == BODY_STREAMED)
+        trial->refusal = refuse_unchecked(inquiry);
+    else
+        trial->verdict = waits ? VERDICT_NEEDS_BODY : VERDICT_ALLOW;
+    bool awaits_commands = rule->kind == BODY_GIT && trial->operation.needs_more;
+    if (trial->verdict == VERDICT_NEEDS_BODY)
+        trial->body_limit =
+            awaits_commands ? MIN(2 * request.body.size, rule->max_bytes) : rule->max_bytes;
 }
 
 static struct refusal refuse_upgrade(const struct inquiry *inquiry, const char *cause)
@@ -116,7 +153,7 @@ static struct refusal check_upgrade(const struct inquiry *inquiry, const struct 
         return refusal_none();
     if (!grant->allows_websocket)
         return refuse_upgrade(inquiry, "the grant allows no WebSocket");
-    if (!slice_equals(request->method, S("GET")) || !body_is_complete(request) ||
+    if (!slice_equals(request->method, S("GET")) || !request_is_whole(request) ||
         request->body.size)
         return refusal_make(inquiry->arena, CODE_REQUEST_AMBIGUOUS,
                             "a WebSocket handshake is a GET without a body");
@@ -148,6 +185,10 @@ static struct trial try_grant(const struct inquiry *inquiry, const struct grant 
     if (trial.refusal.code)
         return trial;
 
+    if (grant->body.kind >= BODY_GIT) {
+        try_operation(inquiry, &trial);
+        return trial;
+    }
     bool is_forbidden = grant->body.kind == BODY_FORBIDDEN;
     trial.progress = is_forbidden ? PROGRESS_UNWANTED_BODY : PROGRESS_BODY;
     bool is_seen_whole = needs_whole_body(inquiry, grant);
@@ -156,7 +197,7 @@ static struct trial try_grant(const struct inquiry *inquiry, const struct grant 
     if (trial.refusal.code)
         return trial;
 
-    bool waits = is_seen_whole && !body_is_complete(inquiry->request);
+    bool waits = is_seen_whole && !request_is_whole(inquiry->request);
     trial.verdict = waits ? VERDICT_NEEDS_BODY : VERDICT_ALLOW;
     trial.body_limit = waits && !is_forbidden ? grant->body.max_bytes : 0;
     return trial;
@@ -236,6 +277,26 @@ static void describe_action(struct decision *decision, const struct inquiry *inq
         slice_list_add(&decision->stripped, arena, credential->injection.name);
 }
 
+/* Also of a request that was refused before its body was looked at, or whose grant does not. */
+static struct slice describe_operation(const struct inquiry *inquiry, const struct trial *trial,
+                                       struct arena *arena)
+{
+    if (trial->verdict == VERDICT_NEEDS_BODY || !inquiry->is_canonical)
+        return S("");
+    struct operation operation = trial->operation.is_near || trial->operation.is_read
+                                     ? trial->operation
+                                     : operation_describe(inquiry->request, inquiry->arena);
+    return operation_text(&operation, arena);
+}
+
+/* Git's probe does nothing, and the push that follows it is asked about. */
+static const struct grant *find_approving(const struct inquiry *inquiry, const struct trial *trial)
+{
+    if (trial->grant->is_exception)
+        return trial->grant;
+    return trial->operation.is_probe ? NULL : inquiry->obligations.approving;
+}
+
 static struct decision conclude(const struct inquiry *inquiry, const struct trial *trial,
                                 struct arena *arena)
 {
@@ -247,6 +308,7 @@ static struct decision conclude(const struct inquiry *inquiry, const struct tria
         .grant = trial->grant,
         .path = keep_text(inquiry->path_text, arena),
         .summary = keep_text(query_summary(trial->grant, inquiry->query, inquiry->arena), arena),
+        .operation = describe_operation(inquiry, trial, arena),
     };
     decision.refusal.detail = keep_text(trial->refusal.detail, arena);
     if (inquiry->is_canonical)
@@ -256,8 +318,8 @@ static struct decision conclude(const struct inquiry *inquiry, const struct tria
         decision.is_websocket = inquiry->head.asks_for_websocket;
         decision.rated = inquiry->obligations.rated;
         decision.inspect = inquiry->obligations.inspect;
-        decision.approving =
-            trial->grant->is_exception ? trial->grant : inquiry->obligations.approving;
+        decision.approving = find_approving(inquiry, trial);
+        decision.stream_limit = trial->grant->body.limits_stream ? trial->grant->body.max_bytes : 0;
     }
     return decision;
 }

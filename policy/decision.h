@@ -9,7 +9,7 @@
 enum body_state {
     BODY_COMPLETE, /* `body` is all of it; a request without one has an empty body */
     BODY_ARRIVING, /* `body` is what has come so far */
-    BODY_STREAMED, /* it is being passed on unseen, so only `body: any` fits */
+    BODY_STREAMED, /* it is being passed on; `body` is what was judged before that, if anything */
 };
 
 struct request {
@@ -49,12 +49,14 @@ struct decision {
     enum verdict verdict;
     struct refusal refusal;
     size_t body_limit;
+    size_t stream_limit; /* of a body that is allowed before it is whole; 0 for none */
 
     /* On a refusal these hold as much as was learnt; the grant is then the nearest miss. */
     const struct credential *credential;
     const struct grant *grant;
     struct slice path;          /* as written, without the query */
     struct slice summary;       /* for the log: query names, but no value that no grant fixes */
+    struct slice operation;     /* for the log: see operation_text */
     struct slice_list stripped; /* the names of the headers that were removed */
     bool has_action;
     struct action action;
@@ -81,6 +83,9 @@ bool policy_tunnels(const struct policy *policy, struct slice agent, const struc
  * to `location`, which may be relative. */
 bool policy_covers_redirect(const struct policy *policy, const struct request *request,
                             unsigned status, struct slice location, struct arena *arena);
+
+/* Whether `body` is all of it, as it is where there is none. */
+bool request_is_whole(const struct request *request);
 
 /* GET, HEAD and OPTIONS. */
 bool method_is_safe(struct slice method);

@@ -3,9 +3,6 @@
 
 #include "policy/base/text.h"
 
-/* "a, b, c" for a message: quoted, without repeats, and cut short if the list is very long. */
-const char *phrase_list(struct arena *arena, struct slice_list names);
-
 /* For where bad escapes have been refused already, or stand for themselves. */
 static inline struct slice decode_leniently(struct arena *arena, struct slice text,
                                             bool plus_is_space)

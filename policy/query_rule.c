@@ -1,5 +1,6 @@
 #include "policy/query.h"
 
+#include "policy/operation.h"
 #include "policy/phrase.h"
 
 static bool is_listed(const struct name_rules *rules, struct slice name)
@@ -67,13 +68,16 @@ static struct refusal refuse_unlisted(const struct name_rules *rules, struct sli
                         listed.count ? phrase_list(arena, listed) : "none");
 }
 
-static struct refusal check_listed(const struct name_rules *rules, struct query query,
+static struct refusal check_listed(const struct grant *grant, struct query query,
                                    struct arena *arena)
 {
+    const struct name_rules *rules = &grant->query;
     struct slice_list unlisted = {0};
     for (size_t i = 0; i < query.count; i++) {
         const struct query_item *item = &query.items[i];
-        bool is_known = is_listed(rules, item->name);
+        bool is_known =
+            is_listed(rules, item->name) ||
+            (grant->body.kind == BODY_GRAPHQL && operation_is_graphql_parameter(item->name));
         /* "ids=1;2;3" hides nothing, but "ids=1;admin=1" may. */
         if (item->runs_into_semicolon ||
             (item->follows_semicolon && !is_known && slice_has_byte(item->text, '=')))
@@ -95,9 +99,7 @@ struct refusal query_check(const struct grant *grant, struct query query, struct
     for (size_t i = 0; !refusal.code && i < rules->require_count; i++)
         refusal = check_required(&rules->require[i], query, arena);
 
-    /* Frameworks merge query and body, so the query could supply a field that the body may not. */
-    bool checks_fields = grant->body.limits_fields || grant->body.require.count;
-    if (!refusal.code && (rules->has_allow || checks_fields))
-        refusal = check_listed(rules, query, arena);
+    if (!refusal.code && (rules->has_allow || body_rule_limits_query(&grant->body)))
+        refusal = check_listed(grant, query, arena);
     return refusal;
 }

@@ -85,20 +85,54 @@ static void add_name_rules(struct object grant, const char *key, struct name_rul
         add_text(object, rules.require[i].name.data, rules.require[i].value);
 }
 
+static void add_flags(struct object object, const char *key, const bool *flags,
+                      const char *const *names, struct arena *arena)
+{
+    struct slice_list chosen = {0};
+    for (size_t i = 0; names[i]; i++) {
+        if (flags[i])
+            slice_list_add(&chosen, arena, slice_of(names[i]));
+    }
+    add_list(object, key, chosen);
+}
+
+static void add_lists(struct object object, const char *key, struct slice_list allow,
+                      struct slice_list deny)
+{
+    add_name_rules(object, key,
+                   (struct name_rules){.has_allow = allow.count, .allow = allow, .deny = deny});
+}
+
+static void add_git(struct object body, const struct git_rule *rule, struct arena *arena)
+{
+    add_flags(body, "service", rule->services, git_service_names, arena);
+    add_lists(body, "refs", rule->allowed_refs, rule->denied_refs);
+    if (rule->services[GIT_PUSH])
+        yyjson_mut_obj_add_bool(body.document, body.value, "deletes", rule->allows_deletes);
+    if (rule->options.count)
+        add_list(body, "options", rule->options);
+}
+
+static void add_graphql(struct object body, const struct graphql_rule *rule, struct arena *arena)
+{
+    add_flags(body, "operations", rule->operations, graphql_operation_names, arena);
+    add_lists(body, "fields", rule->allowed_fields, rule->denied_fields);
+}
+
 static void add_body(struct object grant, const struct body_rule *rule, struct arena *arena)
 {
-    static const char *const kinds[] = {
-        [BODY_FORBIDDEN] = "forbidden", [BODY_ANY] = "any",
-        [BODY_JSON] = "json",           [BODY_FORM] = "form",
-        [BODY_MULTIPART] = "multipart",
-    };
     if (rule->kind < BODY_JSON) {
-        add_text(grant, "body", slice_of(kinds[rule->kind]));
+        add_text(grant, "body", slice_of(body_kind_names[rule->kind]));
         return;
     }
     struct object body = add_object(grant, "body");
-    add_text(body, "type", slice_of(kinds[rule->kind]));
-    add_number(body, "max_bytes", rule->max_bytes);
+    add_text(body, "type", slice_of(body_kind_names[rule->kind]));
+    if (rule->kind != BODY_GIT || rule->limits_stream)
+        add_number(body, "max_bytes", rule->max_bytes);
+    if (rule->kind == BODY_GIT)
+        add_git(body, &rule->git, arena);
+    if (rule->kind == BODY_GRAPHQL)
+        add_graphql(body, &rule->graphql, arena);
     if (rule->limits_fields)
         add_list(add_object(body, "fields"), "allow", rule->allowed_fields);
     struct slice_list clauses = {0};
@@ -125,7 +159,7 @@ static void add_http_rules(struct object object, const struct grant *grant, stru
     add_path(object, &grant->path);
     /* A grant that checks fields permits only the query names that it lists. */
     struct name_rules query = grant->query;
-    query.has_allow |= grant->body.limits_fields || grant->body.require.count;
+    query.has_allow |= body_rule_limits_query(&grant->body);
     add_name_rules(object, "query", query);
     add_name_rules(object, "headers", grant->headers);
     add_body(object, &grant->body, arena);

@@ -4,7 +4,8 @@
 #include <sodium.h>
 
 enum {
-    QUOTE_MAX_SIZE = 200
+    QUOTE_MAX_SIZE = 200,
+    MAX_NAMES = 64,
 };
 
 struct slice text_printable(struct arena *arena, struct slice bytes, size_t max_size)
@@ -26,6 +27,20 @@ struct slice text_printable(struct arena *arena, struct slice bytes, size_t max_
 const char *text_quote(struct arena *arena, struct slice bytes)
 {
     return text_printable(arena, bytes, QUOTE_MAX_SIZE).data;
+}
+
+const char *phrase_list(struct arena *arena, struct slice_list names)
+{
+    struct slice_list shown = {0};
+    size_t taken = 0;
+    for (; taken < names.count && shown.count < MAX_NAMES; taken++) {
+        struct slice name = slice_of(text_quote(arena, names.items[taken]));
+        if (!slice_list_has(shown, name))
+            slice_list_add(&shown, arena, name);
+    }
+    if (taken < names.count)
+        slice_list_add(&shown, arena, arena_format(arena, "and %zu more", names.count - taken));
+    return arena_join(arena, shown, S(", ")).data;
 }
 
 const char *text_count(struct arena *arena, uint64_t count, const char *noun)

@@ -10,6 +10,9 @@ struct slice text_printable(struct arena *arena, struct slice bytes, size_t max_
 /* The same for quoting a peer in a message: a C string, cut short. */
 const char *text_quote(struct arena *arena, struct slice bytes);
 
+/* "a, b, c" for a message: quoted, without repeats, and cut short if the list is very long. */
+const char *phrase_list(struct arena *arena, struct slice_list names);
+
 /* "1 grant", "2 grants". */
 const char *text_count(struct arena *arena, uint64_t count, const char *noun);
 

@@ -23,6 +23,13 @@ static const struct slice media_types[] = {
     [BODY_MULTIPART] = SLICE_INIT("multipart/form-data"),
 };
 
+const char *const body_kind_names[] = {
+    [BODY_FORBIDDEN] = "forbidden", [BODY_ANY] = "any",
+    [BODY_JSON] = "json",           [BODY_FORM] = "form",
+    [BODY_MULTIPART] = "multipart", [BODY_GIT] = "git",
+    [BODY_GRAPHQL] = "graphql",     NULL,
+};
+
 bool body_rule_compile(struct body_rule *rule, struct arena *arena, struct error *error)
 {
     struct body_plan *plan = ARENA_NEW(arena, struct body_plan, 1);
@@ -136,8 +143,7 @@ static bool check_method_override(const struct body_rule *rule, yyjson_val *root
     return true;
 }
 
-static struct refusal check_clauses(struct clause_list clauses, yyjson_val *root,
-                                    struct arena *arena)
+struct refusal body_check_clauses(struct clause_list clauses, yyjson_val *root, struct arena *arena)
 {
     for (size_t i = 0; i < clauses.count; i++) {
         yyjson_val *key = clause_find_lookalike(clauses.items[i], root);
@@ -167,7 +173,7 @@ static struct refusal check_document(const struct body_rule *rule, yyjson_doc *p
     if (!root || !check_method_override(rule, root, error) ||
         (rule->limits_fields && !field_tree_check(rule->plan->fields, root, error)))
         return refuse(arena, error);
-    return check_clauses(rule->require, root, arena);
+    return body_check_clauses(rule->require, root, arena);
 }
 
 struct refusal body_decode(enum coding coding, struct slice *body, size_t max_bytes,
@@ -291,10 +297,11 @@ yyjson_doc *body_document(const struct body_rule *rule, struct header_list heade
 {
     struct error error;
     struct format format;
-    if (rule->kind < BODY_JSON || !read_format(rule->kind, headers, &format, &error))
-        return NULL;
-    if (rule->kind == BODY_JSON)
+    if (rule->kind == BODY_JSON || rule->kind == BODY_GRAPHQL)
         return document_parse(body, &error);
+    if (rule->kind < BODY_JSON || rule->kind == BODY_GIT ||
+        !read_format(rule->kind, headers, &format, &error))
+        return NULL;
     return rule->kind == BODY_FORM ? parse_form(rule, body, '&', &error)
                                    : parse_multipart(rule, body, format.boundary, &error);
 }

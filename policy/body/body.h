@@ -19,6 +19,8 @@
 #include "policy/base/code.h"
 #include "policy/base/coding.h"
 #include "policy/body/clause.h"
+#include "policy/body/git_rule.h"
+#include "policy/body/graphql_rule.h"
 
 #define BODY_DEFAULT_MAX_BYTES (32 * MIB)
 
@@ -29,7 +31,12 @@ enum body_kind {
     BODY_JSON,
     BODY_FORM,
     BODY_MULTIPART,
+    /* These are checked by policy/operation.h, and not by body_check. */
+    BODY_GIT,
+    BODY_GRAPHQL,
 };
+
+extern const char *const body_kind_names[]; /* ends with NULL */
 
 struct body_rule {
     enum body_kind kind;
@@ -37,12 +44,21 @@ struct body_rule {
     bool limits_fields;
     struct slice_list allowed_fields; /* dotted paths */
     struct clause_list require;
+    struct git_rule git;
+    bool limits_stream; /* `max_bytes` also holds for a push's pack */
+    struct graphql_rule graphql;
 
     const struct body_plan *plan; /* set by body_rule_compile */
 };
 
 /* Checks and prepares a rule of a checked kind whose other fields are set. */
 MUST_USE bool body_rule_compile(struct body_rule *rule, struct arena *arena, struct error *error);
+
+/* Frameworks merge query and body, so the query could supply a field that the body may not. */
+static inline bool body_rule_limits_query(const struct body_rule *rule)
+{
+    return rule->limits_fields || rule->require.count || rule->kind == BODY_GRAPHQL;
+}
 
 /* Whether Content-Type and Content-Encoding suit the rule, which is known before any body. */
 struct refusal body_check_head(const struct body_rule *rule, struct header_list headers,
@@ -53,8 +69,12 @@ struct refusal body_check_head(const struct body_rule *rule, struct header_list 
 struct refusal body_check(const struct body_rule *rule, struct header_list headers,
                           struct slice body, struct arena *arena);
 
+/* Steps 3 and 4 alone. */
+struct refusal body_check_clauses(struct clause_list clauses, yyjson_val *root,
+                                  struct arena *arena);
+
 /* A decoded body that has passed body_check, as its clauses saw it. The caller owns the result,
- * which is NULL unless the rule is of a checked kind. */
+ * which is NULL unless the rule is of a kind that has clauses. */
 yyjson_doc *body_document(const struct body_rule *rule, struct header_list headers,
                           struct slice body);
 

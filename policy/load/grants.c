@@ -127,6 +127,10 @@ static bool finish_methods(struct loader *loader, const struct node *node,
 {
     if (grant->methods.count == 0)
         return loader_fail(loader, node->position, "`methods` is missing here");
+    if (grant->allows_websocket && grant->body.kind == BODY_GRAPHQL)
+        return loader_fail(loader, node_find(node, "upgrade")->position,
+                           "GraphQL inside a WebSocket would pass unchecked; if that is meant, "
+                           "give `upgrade` a grant of its own");
     return !grant->allows_websocket || slice_list_has(grant->methods, S("GET")) ||
            loader_fail(loader, node_find(node, "upgrade")->position,
                        "a WebSocket begins with GET, which `methods` lacks");

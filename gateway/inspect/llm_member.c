@@ -26,16 +26,26 @@ static bool is_reserved(struct slice key)
     return key.size > 2 && key.data[0] == '_' && key.data[1] == '_';
 }
 
+/* This settles most keys, of which a long history has tens of thousands. */
+static bool begins_otherwise(struct slice key, const char *name)
+{
+    return key.size && key.data[0] >= 'a' && key.data[0] <= 'z' && key.data[0] != name[0];
+}
+
 yyjson_val *llm_member(struct llm *llm, yyjson_val *object, const char *key)
 {
     if (yyjson_is_arr(object))
         llm_fail(llm, "the JSON has an array where an object belongs");
-    struct slice name = slice_of(key);
+    if (!yyjson_is_obj(object))
+        return NULL;
     bool is_suspect = false;
     size_t index, count;
     yyjson_val *found = NULL, *other, *value;
     yyjson_obj_foreach (object, index, count, other, value) {
         struct slice text = document_string(other);
+        if (begins_otherwise(text, key))
+            continue;
+        struct slice name = slice_of(key);
         if (slice_equals(text, name))
             found = value;
         else if (is_reserved(text) && llm->inspection->status)
@@ -93,7 +103,7 @@ yyjson_val *llm_either(struct llm *llm, yyjson_val *object, const char *camel, c
 
 bool text_is_among(struct slice text, const char *const *words)
 {
-    while (*words && !text_is(text, *words))
+    while (*words && (begins_otherwise(text, *words) || !text_is(text, *words)))
         words++;
     return *words != NULL;
 }

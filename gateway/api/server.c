@@ -1,6 +1,5 @@
 #include "gateway/api/server.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,15 +7,12 @@
 #include "gateway/api/handlers.h"
 #include "gateway/dns/resolver.h"
 #include "gateway/link/http1.h"
-#include "gateway/net/socket.h"
 #include "gateway/os/report.h"
 #include "policy/base/memory.h"
 
 enum {
     MAX_VISITORS = 256,
     MAX_SOCKETS = 3 * MAX_VISITORS, /* with those that are still closing */
-    ARRIVALS_PER_TURN = 32,
-    REST_MS = 100, /* with no descriptor to spare, the listener would wake the loop without end */
 };
 
 static const struct link_limits limits = {
@@ -87,8 +83,9 @@ static bool make_room(struct api *api)
            !meter_exceeds(meter, GAUGE_CONNECTIONS, MAX_SOCKETS - 1);
 }
 
-static void take_connection(struct api *api, int socket, const struct arrival *arrival)
+static void take_connection(struct acceptor *acceptor, int socket, const struct arrival *arrival)
 {
+    struct api *api = CONTAINER_OF(acceptor, struct api, acceptor);
     if (!make_room(api)) {
         socket_reset_on_close(socket);
         close(socket);
@@ -113,30 +110,6 @@ static void take_connection(struct api *api, int socket, const struct arrival *a
     visitor->link = http1_serve(stream, limits, &link_events, visitor);
     list_append(&api->visitors, &visitor->sibling);
     api->visitor_count++;
-}
-
-static void on_rested(struct timer *timer)
-{
-    watch_for(&CONTAINER_OF(timer, struct api, rest)->listener, UV_READABLE);
-}
-
-static void on_connections(struct watch *watch, UNUSED int events)
-{
-    struct api *api = CONTAINER_OF(watch, struct api, listener);
-    watch_for(watch, UV_READABLE);
-    for (int i = 0; i < ARRIVALS_PER_TURN; i++) {
-        struct arrival arrival;
-        int socket = socket_accept(watch->descriptor, &arrival);
-        if (socket >= 0) {
-            take_connection(api, socket, &arrival);
-        } else if (errno == EAGAIN) {
-            return;
-        } else if (errno != ECONNABORTED) {
-            watch_for(watch, 0);
-            timer_set(&api->rest, api->loop, REST_MS, on_rested);
-            return;
-        }
-    }
 }
 
 static struct api *api_of(struct subscriber *subscriber)
@@ -168,13 +141,13 @@ struct api *api_open(struct office *office, struct error *error)
     struct api *api = NEW(struct api);
     api->office = office;
     api->loop = office_loop(office);
+    api->acceptor.on_connection = take_connection;
     int listener = fcntl(office_listener(office), F_DUPFD_CLOEXEC, 0);
-    if (listener < 0 || !watch_open(&api->listener, api->loop, listener, on_connections)) {
+    if (listener < 0 || !acceptor_open(&api->acceptor, api->loop, listener)) {
         error_from_errno(error, "cannot use the API's listening socket");
         free(api);
         return NULL;
     }
-    watch_for(&api->listener, UV_READABLE);
     list_init(&api->visitors);
     list_init(&api->health.orders);
     list_init(&api->followers);
@@ -194,8 +167,7 @@ void api_close(struct api *api)
     rule_edits_close(api);
     favour_cancel(&api->health.favour);
     list_remove(&api->subscriber.sibling);
-    watch_close(&api->listener);
-    timer_release(&api->rest);
+    acceptor_close(&api->acceptor);
     resolver_destroy(api->resolver);
     tally_release(&api->tally);
     free(api);

@@ -4,8 +4,8 @@
 #include "gateway/api/api.h"
 #include "gateway/api/tally.h"
 #include "gateway/api/throttle.h"
+#include "gateway/net/acceptor.h"
 #include "gateway/net/timer.h"
-#include "gateway/net/watch.h"
 
 /* Anyone may ask for it, so all who do share one question to the keeper, and its answer. */
 struct health {
@@ -19,8 +19,7 @@ struct api {
     struct office *office;
     struct loop *loop;
     struct subscriber subscriber;
-    struct watch listener;
-    struct timer rest;
+    struct acceptor acceptor;
     struct list visitors; /* the oldest first */
     size_t visitor_count;
 

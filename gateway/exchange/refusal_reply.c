@@ -1,7 +1,9 @@
 #include "gateway/exchange/refusal_reply.h"
 
 #include "policy/base/json.h"
+#include "policy/base/memory.h"
 #include "policy/base/text.h"
+#include "policy/body/document.h"
 
 enum {
     /* apt, for one, has no room for a longer reason phrase. */
@@ -26,6 +28,18 @@ static struct slice write_json(const struct wording *wording, struct arena *aren
     json_add_text(document, error, "type", wording->code);
     json_add_text(document, root, "sent", wording->sent);
     json_add_text(document, root, "request_id", wording->id);
+    return json_finish(document, YYJSON_WRITE_NEWLINE_AT_END, arena);
+}
+
+/* An MCP client takes no member that JSON-RPC lacks, so only a vendor's error gains the id. */
+static struct slice complete_json(struct slice json, const struct wording *wording,
+                                  struct arena *arena)
+{
+    SCOPED(document_release) yyjson_doc *given = yyjson_read(json.data, json.size, 0);
+    if (!yyjson_obj_get(yyjson_doc_get_root(given), "sent"))
+        return json;
+    yyjson_mut_doc *document = memory_require(yyjson_doc_mut_copy(given, NULL));
+    json_add_text(document, json_root(document), "request_id", wording->id);
     return json_finish(document, YYJSON_WRITE_NEWLINE_AT_END, arena);
 }
 
@@ -213,7 +227,8 @@ void refusal_reply_send(struct leg *leg, struct refusal refusal,
     const struct format *format = formats;
     while (format->suits && (context->json.size || !format->suits(context->request)))
         format++;
-    struct slice body = context->json.size ? context->json : format->write(&wording, arena);
+    struct slice body = context->json.size ? complete_json(context->json, &wording, arena)
+                                           : format->write(&wording, arena);
 
     struct message head = {
         .status = refusal.status,

@@ -1,6 +1,5 @@
 #include "gateway/intake/intake.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "gateway/intake/caller.h"
@@ -9,9 +8,6 @@
 
 enum {
     DNS_PORT = 53,
-    ARRIVALS_PER_TURN = 32,
-    /* With no descriptor to spare, the listener would otherwise wake the loop without end. */
-    REST_MS = 100,
 };
 
 static struct peer peer_of(const struct port *port, const struct arrival *arrival)
@@ -40,9 +36,9 @@ static bool admit(struct services *services, struct peer *peer)
     return false;
 }
 
-static void take_connection(const struct listener *listener, int socket,
-                            const struct arrival *arrival)
+static void take_connection(struct acceptor *acceptor, int socket, const struct arrival *arrival)
 {
+    const struct listener *listener = CONTAINER_OF(acceptor, struct listener, connections);
     struct intake *intake = listener->intake;
     const struct port *port =
         listener->is_proxy ? NULL : ports_find(&intake->ports, arrival->interface_index);
@@ -67,33 +63,9 @@ static void take_connection(const struct listener *listener, int socket,
         caller_start(intake, &peer, stream);
 }
 
-static void on_rested(struct timer *timer)
-{
-    watch_for(&CONTAINER_OF(timer, struct listener, rest)->watch, UV_READABLE);
-}
-
-static void on_connections(struct watch *watch, UNUSED int events)
-{
-    struct listener *listener = CONTAINER_OF(watch, struct listener, watch);
-    watch_for(watch, UV_READABLE);
-    for (int i = 0; i < ARRIVALS_PER_TURN; i++) {
-        struct arrival arrival;
-        int socket = socket_accept(watch->descriptor, &arrival);
-        if (socket >= 0) {
-            take_connection(listener, socket, &arrival);
-        } else if (errno == EAGAIN) {
-            return;
-        } else if (errno != ECONNABORTED) {
-            watch_for(watch, 0);
-            timer_set(&listener->rest, listener->intake->services->loop, REST_MS, on_rested);
-            return;
-        }
-    }
-}
-
 static void on_datagrams(struct watch *watch, UNUSED int events)
 {
-    struct intake *intake = CONTAINER_OF(watch, struct listener, watch)->intake;
+    struct intake *intake = CONTAINER_OF(watch, struct listener, datagrams)->intake;
     watch_for(watch, UV_READABLE);
     for (int i = 0; i < ARRIVALS_PER_TURN; i++) {
         char bytes[DNS_MAX_QUERY_SIZE];
@@ -126,18 +98,21 @@ bool intake_listen(struct intake *intake, int socket, struct error *error)
     listener->is_proxy =
         !intake->services->guest &&
         socket_own_endpoint(socket).port == services_settings(intake->services)->proxy.listen.port;
-    if (!watch_open(&listener->watch, intake->services->loop, socket,
-                    socket_is_datagram(socket) ? on_datagrams : on_connections))
-        return error_from_errno(error, "cannot use a listening socket");
-    watch_for(&listener->watch, UV_READABLE);
-    return true;
+    listener->connections.on_connection = take_connection;
+    struct loop *loop = intake->services->loop;
+    bool is_open = socket_is_datagram(socket)
+                       ? watch_open(&listener->datagrams, loop, socket, on_datagrams)
+                       : acceptor_open(&listener->connections, loop, socket);
+    if (watch_is_open(&listener->datagrams))
+        watch_for(&listener->datagrams, UV_READABLE);
+    return is_open || error_from_errno(error, "cannot use a listening socket");
 }
 
 void intake_drain(struct intake *intake)
 {
     for (size_t i = 0; i < intake->listener_count; i++) {
-        watch_close(&intake->listeners[i].watch);
-        timer_release(&intake->listeners[i].rest);
+        watch_close(&intake->listeners[i].datagrams);
+        acceptor_close(&intake->listeners[i].connections);
     }
     LIST_FOR_EACH (node, &intake->visits) {
         struct visit *visit = CONTAINER_OF(node, struct visit, sibling);

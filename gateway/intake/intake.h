@@ -12,8 +12,8 @@ enum {
 
 struct listener {
     struct intake *intake;
-    struct watch watch;
-    struct timer rest;
+    struct acceptor connections; /* only one of these two is open */
+    struct watch datagrams;
     bool is_proxy;
 };
 

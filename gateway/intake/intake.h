@@ -4,6 +4,7 @@
 
 #include "gateway/intake/leaves.h"
 #include "gateway/intake/ports.h"
+#include "gateway/net/acceptor.h"
 #include "gateway/net/timer.h"
 
 enum {

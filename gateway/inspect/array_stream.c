@@ -25,12 +25,9 @@ static bool step_between(struct array_stream *array, char byte)
         char byte;
         unsigned to;
     } moves[] = {
-        {ARRAY_BEFORE, '[', ARRAY_OPENED},
-        {ARRAY_OPENED, '{', ARRAY_IN_ELEMENT},
-        {ARRAY_OPENED, ']', ARRAY_CLOSED},
-        {ARRAY_AFTER_ELEMENT, ',', ARRAY_AFTER_COMMA},
-        {ARRAY_AFTER_ELEMENT, ']', ARRAY_CLOSED},
-        {ARRAY_AFTER_COMMA, '{', ARRAY_IN_ELEMENT},
+        {ARRAY_BEFORE, '[', ARRAY_OPENED},        {ARRAY_OPENED, '{', ARRAY_IN_ELEMENT},
+        {ARRAY_OPENED, ']', ARRAY_CLOSED},        {ARRAY_AFTER_ELEMENT, ',', ARRAY_AFTER_COMMA},
+        {ARRAY_AFTER_ELEMENT, ']', ARRAY_CLOSED}, {ARRAY_AFTER_COMMA, '{', ARRAY_IN_ELEMENT},
     };
     for (size_t i = 0; i < COUNT_OF(moves); i++) {
         if (moves[i].from == array->place && moves[i].byte == byte) {

@@ -15,7 +15,7 @@ enum {
 
 /* A server-sent event that has data, or an element of a streamed array. */
 struct event {
-    struct slice name; /* empty if it has none */
+    struct slice name;  /* empty if it has none */
     struct draft draft; /* of its data; the root is NULL only where `is_plain` said so */
     size_t tag;         /* the dialect's own */
     struct list link;   /* in `inspection->held` */
@@ -89,9 +89,6 @@ struct judgement {
 /* A tool that a request offers. */
 struct refusal judge_offer(struct inspection *inspection, struct slice tool);
 
-/* A tool that the vendor runs: every grant's `server_tools` must list it. */
-struct refusal judge_server_tool(struct inspection *inspection, struct slice tool);
-
 /* `arguments` is a value of the draft, or NULL. `cleaned` is JSON. */
 struct judgement judge_call(struct inspection *inspection, enum call_stage stage, struct slice tool,
                             struct draft *draft, yyjson_val *arguments);
@@ -103,11 +100,12 @@ struct judgement judge_call_text(struct inspection *inspection, struct slice too
 
 /* A call in a model's reply that cannot be read, for the reason given. SDKs mend half a call, so it
  * is refused wherever a rule might have refused it. */
-struct judgement judge_broken_call(struct inspection *inspection, struct slice tool, const char *why);
+struct judgement judge_broken_call(struct inspection *inspection, struct slice tool,
+                                   const char *why);
 
 /* A result in a request to a model. Rules see {"content":[{"type":"text","text":...},...]}, and the
- * text read as JSON, or else `as_given`, which may be NULL. `tool` is empty if its call is unknown. With `is_cleaned`, the items of
- * `texts` have been replaced, and `cleaned` means nothing. */
+ * text read as JSON, or else `as_given`, which may be NULL. `tool` is empty if its call is unknown.
+ * With `is_cleaned`, the items of `texts` have been replaced, and `cleaned` means nothing. */
 struct judgement judge_result_texts(struct inspection *inspection, struct slice tool,
                                     struct slice *texts, size_t count, yyjson_val *as_given);
 

@@ -9,8 +9,10 @@ struct inspection *inspection_create(const struct inspection_setup *setup)
 {
     struct inspection *inspection = NEW(struct inspection);
     inspection->setup = *setup;
-    inspection->dialect = setup->duty->dialect == DIALECT_MCP ? &mcp_dialect : llm_dialect_for(setup);
-    inspection->state = arena_zeroed(&inspection->arena, 1, MAX(inspection->dialect->state_size, 1));
+    inspection->dialect =
+        setup->duty->dialect == DIALECT_MCP ? &mcp_dialect : llm_dialect_for(setup);
+    inspection->state =
+        arena_zeroed(&inspection->arena, 1, MAX(inspection->dialect->state_size, 1));
     inspection->docket = ARENA_NEW(&inspection->arena, struct docket, 1);
     inspection->docket->arena = &inspection->docket->own;
     inspection->scratch = &inspection->arena;

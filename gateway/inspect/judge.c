@@ -33,11 +33,11 @@ static const char *find_defect(struct slice tool)
     return NULL;
 }
 
-/* The firewall saw big numbers rounded, or saw no arguments at all, so the cleaning is done on
+/* The firewall saw numbers as doubles, or saw no arguments at all, so the cleaning is done on
  * what was really sent. */
 static void clean(const struct hearing *hearing, struct ruling *ruling, struct arena *arena)
 {
-    const struct sanitizer *sanitizer = ruling->rule->sanitizer;
+    const struct sanitizer *sanitizer = ruling->sanitizer;
     enum match match = MATCH_NO;
     if (!hearing->value) {
         match = sanitizer_clean_text(sanitizer, hearing->text, arena, &ruling->cleaned);
@@ -68,7 +68,7 @@ static struct ruling rule_on(struct inspection *inspection, struct hearing *hear
 
     call->spend = inspection->setup.spend;
     struct ruling ruling = firewall_judge(inspection->setup.firewall, call, inspection->scratch);
-    if (!ruling.code && ruling.verdict == RULE_SANITIZE && ruling.rule)
+    if (!ruling.code && ruling.sanitizer)
         clean(hearing, &ruling, inspection->scratch);
 
     bool needs_record = is_call(call->stage) || ruling.verdict == RULE_PENDING_APPROVAL;
@@ -82,8 +82,8 @@ static uint64_t fingerprint_of(const struct hearing *hearing, const struct rulin
 {
     if (!ruling->cleaned.size || !hearing->value)
         return sighting_fingerprint(hearing->call.arguments);
-    SCOPED(document_release)
-    yyjson_doc *cleaned = yyjson_read(ruling->cleaned.data, ruling->cleaned.size, 0);
+    struct error error;
+    SCOPED(document_release) yyjson_doc *cleaned = document_parse(ruling->cleaned, &error);
     return sighting_fingerprint(yyjson_doc_get_root(cleaned));
 }
 
@@ -189,33 +189,6 @@ struct refusal judge_offer(struct inspection *inspection, struct slice tool)
     return refusal_of(judgement.code, judgement.notice);
 }
 
-static bool lists_server_tool(const struct grant *grant, struct slice tool)
-{
-    for (size_t i = 0; i < grant->server_tools.count; i++) {
-        struct glob glob = glob_parse(grant->server_tools.items[i]);
-        if (glob_matches(&glob, tool))
-            return true;
-    }
-    return false;
-}
-
-struct refusal judge_server_tool(struct inspection *inspection, struct slice tool)
-{
-    struct grant_list grants = inspection->setup.duty->grants;
-    struct arena *arena = inspection->scratch;
-    for (size_t i = 0; i < grants.count; i++) {
-        if (!lists_server_tool(grants.items[i], tool)) {
-            return refusal_of(CODE_BODY_NOT_ALLOWED,
-                              arena_format(arena,
-                                           "the vendor would run \"%s\" beyond the gateway's "
-                                           "reach, and server_tools of grant %s does not list it",
-                                           text_quote(arena, tool),
-                                           text_quote(arena, grants.items[i]->name)));
-        }
-    }
-    return refusal_none();
-}
-
 struct judgement judge_call(struct inspection *inspection, enum call_stage stage, struct slice tool,
                             struct draft *draft, yyjson_val *arguments)
 {
@@ -254,11 +227,13 @@ struct judgement judge_call_text(struct inspection *inspection, struct slice too
     return judge(inspection, &hearing);
 }
 
-struct judgement judge_broken_call(struct inspection *inspection, struct slice tool, const char *why)
+struct judgement judge_broken_call(struct inspection *inspection, struct slice tool,
+                                   const char *why)
 {
     const struct firewall *firewall = inspection->setup.firewall;
     bool is_enforced = !firewall->is_shadow && firewall_has_say(firewall, CALL_RESPONSE);
-    return judge(inspection, &(struct hearing){{CALL_RESPONSE, tool}, .defect = is_enforced ? why : NULL});
+    return judge(inspection,
+                 &(struct hearing){{CALL_RESPONSE, tool}, .defect = is_enforced ? why : NULL});
 }
 
 /* The first text of a result that is a JSON object or array. */
@@ -291,7 +266,8 @@ static struct ruling hear_result(struct inspection *inspection, struct hearing *
 static yyjson_doc *wrap_texts(const struct slice *texts, size_t count, yyjson_val *error)
 {
     SCOPED(json_release) yyjson_mut_doc *result = json_create();
-    yyjson_mut_val *content = json_add(result, json_root(result), "content", yyjson_mut_arr(result));
+    yyjson_mut_val *content =
+        json_add(result, json_root(result), "content", yyjson_mut_arr(result));
     for (size_t i = 0; i < count; i++) {
         yyjson_mut_val *block = memory_require(yyjson_mut_arr_add_obj(result, content));
         json_add(result, block, "type", yyjson_mut_str(result, "text"));
@@ -325,8 +301,10 @@ struct judgement judge_result_texts(struct inspection *inspection, struct slice 
     /* It holds no numbers, so it is its own exact reading. */
     yyjson_doc *result = wrap_texts(texts, count, NULL);
     SCOPED(draft_release) struct draft draft = {.root = result->root, .exact = result};
-    struct hearing hearing = {
-        {CALL_RESULT, tool, .arguments = draft.root, .other_reading = as_given, .is_any_tool = !tool.size}, &draft, draft.root};
+    struct hearing hearing = {{CALL_RESULT, tool, .arguments = draft.root,
+                               .other_reading = as_given, .is_any_tool = !tool.size},
+                              &draft,
+                              draft.root};
     struct ruling ruling = hear_result(inspection, &hearing);
     if (!ruling.code && ruling.cleaned.size)
         unwrap_texts(ruling.cleaned, texts, inspection->scratch);
@@ -345,9 +323,9 @@ struct judgement judge_mcp_result(struct inspection *inspection, struct draft *d
                               result->value};
     struct ruling ruling = hear_result(inspection, &hearing);
     if (!ruling.code && ruling.verdict == RULE_PENDING_APPROVAL) {
-        *notice_if_denied =
-            ARENA_CONCAT(inspection->scratch, notice_of(&hearing.call, &ruling, inspection->scratch),
-                         S("; it was not approved"));
+        *notice_if_denied = ARENA_CONCAT(inspection->scratch,
+                                         notice_of(&hearing.call, &ruling, inspection->scratch),
+                                         S("; it was not approved"));
     }
     return judgement_of(&hearing.call, &ruling, inspection->scratch);
 }

@@ -50,7 +50,8 @@ struct mcp {
 struct refusal mcp_judge_request(struct inspection *inspection, struct draft *request);
 
 /* mcp_message.c */
-struct slice mcp_write_error(struct slice id, int code, const struct refusal *refusal, struct arena *arena);
+struct slice mcp_write_error(struct slice id, int code, const struct refusal *refusal,
+                             struct arena *arena);
 struct slice mcp_write_error_object(int code, struct slice message, struct arena *arena);
 struct slice mcp_write_denial(struct slice notice, bool has_result_type, struct arena *arena);
 struct slice mcp_write_response(struct slice id, struct slice result, struct arena *arena);

@@ -35,8 +35,8 @@ struct slice mcp_id(yyjson_val *id, struct arena *arena)
 {
     struct slice text = document_string(id);
     char *end = NULL;
-    double number = text.size ? strtod(text.data, &end) : yyjson_get_num(id);
-    if (yyjson_is_num(id) || (end == text.data + text.size && isfinite(number))) {
+    double number = text.size ? strtod(text.data, &end) : (double)document_number(id);
+    if (isfinite(number) && (!end || end == text.data + text.size)) {
         number = number == 0 ? 0 : number;
         return ARENA_CONCAT(arena, S("#"), slice_make(&number, sizeof number));
     }

@@ -18,7 +18,8 @@ static const struct slice base64_start = SLICE_INIT("=?base64?"), base64_end = S
 static bool name_starts_with(struct slice name, struct slice prefix)
 {
     for (size_t i = 0; i < prefix.size; i++) {
-        if (i == name.size || (name.data[i] == '_' ? '-' : ascii_lower(name.data[i])) != prefix.data[i])
+        if (i == name.size ||
+            (name.data[i] == '_' ? '-' : ascii_lower(name.data[i])) != prefix.data[i])
             return false;
     }
     return true;
@@ -107,7 +108,7 @@ static const char *check_mirror(struct header_list headers, const struct mirror 
 struct search {
     struct slice name, text;
     bool is_number, has_namesake;
-    double number;
+    long double number;
     yyjson_val *namesake, *other; /* that have the value */
 };
 
@@ -115,9 +116,11 @@ static bool has_value(yyjson_val *value, const struct search *search)
 {
     if (yyjson_is_bool(value))
         return slice_equals(search->text, yyjson_get_bool(value) ? S("true") : S("false"));
-    if (yyjson_is_num(value))
-        return search->is_number && yyjson_get_num(value) == search->number;
-    return yyjson_is_str(value) && slice_equals(document_string(value), search->text);
+    if (yyjson_is_str(value))
+        return slice_equals(document_string(value), search->text);
+    if (yyjson_is_real(value))
+        return search->is_number && yyjson_get_real(value) == (double)search->number;
+    return search->is_number && document_number(value) == search->number;
 }
 
 static void search_in(yyjson_val *object, struct search *search)
@@ -142,7 +145,7 @@ static yyjson_val *find_argument(const struct header *header, yyjson_val *argume
         return NULL;
     const char *digits = arena_copy(arena, search.text).data;
     char *end;
-    search.number = strtod(digits, &end);
+    search.number = strtold(digits, &end);
     search.is_number = search.text.size && end == digits + search.text.size &&
                        strspn(digits, "0123456789+-.eE") == search.text.size;
     search_in(arguments, &search);
@@ -160,9 +163,11 @@ static const char *check_parameters(struct header_list headers, yyjson_val *mess
             continue;
         if (++count > MAX_PARAMETERS)
             return "there are over 32 Mcp-Param headers";
-        if (header_list_count(headers, header->name) > 1 || !find_argument(header, arguments, arena))
+        if (header_list_count(headers, header->name) > 1 ||
+            !find_argument(header, arguments, arena))
             return arena_format(arena, "%s does not agree with the arguments",
-                                text_quote(arena, header->name)).data;
+                                text_quote(arena, header->name))
+                .data;
     }
     return NULL;
 }

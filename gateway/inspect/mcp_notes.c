@@ -2,7 +2,8 @@
  *
  * The agent chooses ids, so it could try to pass one tool's result off as another's. A request is
  * therefore pinned under its session and id until it is answered, and a second one with that id
- * leaves both unknown. A resumed stream is known by the server's own event id, not by the agent's. */
+ * leaves both unknown. A resumed stream is known by the server's own event id, not by the agent's.
+ */
 #include <ctype.h>
 #include <sodium.h>
 
@@ -41,7 +42,8 @@ static enum memo_answer look_up(struct inspection *inspection, enum topic topic,
     *value = S("");
     if (!inspection->setup.memo)
         return MEMO_MISSING;
-    return memo_read(inspection->setup.memo, key_of(inspection, topic, id), inspection->scratch, value);
+    return memo_read(inspection->setup.memo, key_of(inspection, topic, id), inspection->scratch,
+                     value);
 }
 
 static void put(struct inspection *inspection,
@@ -156,7 +158,8 @@ void mcp_note_reply(struct inspection *inspection, struct slice media_type)
 void mcp_note_event_id(struct inspection *inspection, struct slice id)
 {
     const struct mcp *mcp = inspection->state;
-    const struct purpose *purpose = mcp->request_count == 1 ? &mcp->requests->purpose : &mcp->resumed;
+    const struct purpose *purpose =
+        mcp->request_count == 1 ? &mcp->requests->purpose : &mcp->resumed;
     if (purpose->kind != PURPOSE_UNKNOWN && mcp->request_count <= 1 && judges_results(inspection))
         put(inspection, memo_jot, TOPIC_EVENT, id, bytes_of(purpose));
 }
@@ -263,7 +266,8 @@ struct purpose mcp_take_purpose(struct inspection *inspection, struct slice id)
         struct mcp_request *request = &mcp->requests[i];
         if (slice_equals(request->id, id)) {
             end_straying(inspection, request);
-            return request->is_pinned ? confirm(inspection, id, &request->purpose) : request->purpose;
+            return request->is_pinned ? confirm(inspection, id, &request->purpose)
+                                      : request->purpose;
         }
     }
     if (mcp->request_count || mcp->resumed.kind == PURPOSE_UNKNOWN)

@@ -72,7 +72,8 @@ static void hide_denied_tools(struct inspection *inspection, struct draft *draft
 {
     const struct mcp *mcp = inspection->state;
     struct slice server = mcp->server.size ? mcp->server
-                                           : ARENA_CONCAT(inspection->scratch, inspection->setup.duty->server, S("."));
+                                           : ARENA_CONCAT(inspection->scratch,
+                                                          inspection->setup.duty->server, S("."));
     size_t index, count;
     yyjson_val *tool;
     yyjson_arr_foreach (tools, index, count, tool) {
@@ -110,12 +111,14 @@ static void read_response(struct inspection *inspection, struct draft *draft, yy
         purpose = purpose_make(id.size ? PURPOSE_UNKNOWN : PURPOSE_OTHER, mcp->server, true);
 
     if (purpose.kind != PURPOSE_CALL && firewall_has_say(firewall, CALL_MCP))
-        hide_denied_tools(inspection, draft, yyjson_obj_get(yyjson_obj_get(message, "result"), "tools"));
+        hide_denied_tools(inspection, draft,
+                          yyjson_obj_get(yyjson_obj_get(message, "result"), "tools"));
     if (firewall_has_say(firewall, CALL_RESULT))
         judge_response(inspection, draft, message, &purpose);
 }
 
-static const char *read_message(struct inspection *inspection, struct draft *draft, yyjson_val *message)
+static const char *read_message(struct inspection *inspection, struct draft *draft,
+                                yyjson_val *message)
 {
     static const char *const members[] = {"id", "result", "error", NULL};
     static const char *const result_members[] = {"content", "structuredContent", "tools", NULL};
@@ -123,7 +126,8 @@ static const char *read_message(struct inspection *inspection, struct draft *dra
     bool is_response = result || yyjson_obj_get(message, "error");
     /* An error page in JSON is no message, and may name its members as it likes. */
     bool is_message = inspection->status < 300 || yyjson_obj_get(message, "jsonrpc");
-    if (is_message && (member_lookalike(message, members) || member_lookalike(result, result_members)))
+    if (is_message &&
+        (member_lookalike(message, members) || member_lookalike(result, result_members)))
         return "a member of the reply differs only in case from one that MCP defines";
     if (is_response && !deliver_denial(inspection, draft, message))
         read_response(inspection, draft, message);

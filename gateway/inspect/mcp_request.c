@@ -24,7 +24,7 @@ static bool is_response(yyjson_val *message)
 static bool is_valid_id(yyjson_val *id)
 {
     if (!yyjson_is_real(id))
-        return !id || yyjson_is_null(id) || yyjson_is_int(id) ||
+        return !id || yyjson_is_null(id) || yyjson_is_int(id) || yyjson_is_raw(id) ||
                (yyjson_is_str(id) && yyjson_get_len(id) <= 1024);
     double number = yyjson_get_real(id);
     return number > 0x1p53 || number < -0x1p53 || (double)(int64_t)number == number;
@@ -134,9 +134,9 @@ static void deny(struct batch *batch, yyjson_val *message, struct judgement judg
     struct slice id = id_as_json(batch, message);
     if (has_id && mcp->is_old_post) {
         id = draft_quote(ARENA_CONCAT(arena, S(MCP_DENIAL_PREFIX), id), arena);
-        draft_replace(batch->draft, message,
-                      ARENA_CONCAT(arena, S("{\"jsonrpc\":\"2.0\",\"id\":"), id,
-                                   S(",\"method\":\"ping\"}")));
+        draft_replace(
+            batch->draft, message,
+            ARENA_CONCAT(arena, S("{\"jsonrpc\":\"2.0\",\"id\":"), id, S(",\"method\":\"ping\"}")));
         expect_response(inspection, message, (struct purpose){0}, judgement.notice);
         return;
     }
@@ -177,9 +177,9 @@ static struct purpose purpose_of(struct inspection *inspection, yyjson_val *mess
     struct slice method = member_text(message, "method");
     if (!slice_starts_with(method, S("tasks/")))
         return purpose_make(PURPOSE_OTHER, mcp->server, true);
-    return mcp_purpose_of_task(inspection,
-                               slice_equals(method, S("tasks/result")) ? PURPOSE_CALL : PURPOSE_TASK,
-                               member_text(yyjson_obj_get(message, "params"), "taskId"));
+    return mcp_purpose_of_task(
+        inspection, slice_equals(method, S("tasks/result")) ? PURPOSE_CALL : PURPOSE_TASK,
+        member_text(yyjson_obj_get(message, "params"), "taskId"));
 }
 
 /* With nothing left to send, the gateway answers. */

@@ -43,7 +43,8 @@ static bool is_success(const struct inspection *inspection)
 static struct refusal check_head(unsigned status, struct header_list headers, struct arena *arena)
 {
     if (status == 206)
-        return refusal_make(arena, CODE_RESPONSE_NOT_ALLOWED, "a part of a reply cannot be inspected");
+        return refusal_make(arena, CODE_RESPONSE_NOT_ALLOWED,
+                            "a part of a reply cannot be inspected");
     for (size_t i = 0; i < headers.count; i++) {
         if (slice_equals_caseless(headers.items[i].name, S("Content-Type")) &&
             !framing_reads_as_utf8(headers.items[i].value))
@@ -161,7 +162,8 @@ static const char *read_whole(struct inspection *inspection)
         stream_send_answers(inspection, S(""));
         return NULL;
     }
-    struct parcel *parcel = reader->present = stream_parcel_create(&(struct frame){FRAME_DATA, body, body});
+    struct parcel *parcel = reader->present =
+        stream_parcel_create(&(struct frame){FRAME_DATA, body, body});
     buffer_release(&reader->early);
     struct error error;
     if (parcel_parse(parcel, &error))

@@ -22,9 +22,9 @@ struct substitute {
 };
 
 struct reader {
-    bool is_whole;        /* nothing is read before the end */
-    bool is_discarded;    /* the answers take the body's place */
-    bool expects_events;  /* by Content-Type, as is the next */
+    bool is_whole;       /* nothing is read before the end */
+    bool is_discarded;   /* the answers take the body's place */
+    bool expects_events; /* by Content-Type, as is the next */
     bool expects_json;
     enum framing framing;
     struct buffer early; /* taken from the input, and not yet given to a framer */

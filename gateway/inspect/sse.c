@@ -73,7 +73,8 @@ static const char *read_line(struct sse *sse, struct slice line)
 static bool is_document(struct slice line)
 {
     SCOPED(document_release)
-    yyjson_doc *document = slice_starts_with(line, S("{")) ? yyjson_read(line.data, line.size, 0) : NULL;
+    yyjson_doc *document =
+        slice_starts_with(line, S("{")) ? yyjson_read(line.data, line.size, 0) : NULL;
     return yyjson_obj_size(yyjson_doc_get_root(document)) > 0;
 }
 

@@ -10,7 +10,7 @@ from lab import network
 from lab.agent import Agent
 from lab.lab import Lab
 from lab.policy import grant
-from lab.wire import response
+from lab.wire import chunk, response
 
 EVENT = (b'event: content_block_delta\ndata: {"type":"content_block_delta","index":0,'
          b'"delta":{"type":"text_delta","text":"a few more words"}}\n\n')
@@ -23,7 +23,7 @@ def delays(lab, agent, path, count):
     wires, finished = queue.Queue(), queue.Queue()
 
     def hand_over(request):
-        headers = {"Content-Type": "text/event-stream", "Content-Length": count * len(EVENT)}
+        headers = {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"}
         request.wire.send(response(200, None, headers))
         wires.put(request.wire)
         finished.get()
@@ -32,12 +32,13 @@ def delays(lab, agent, path, count):
     connection = agent.connect()
     connection.send_request("POST", path, {"Content-Type": "application/json"}, QUESTION)
     assert connection.read_head().status == 200
+    framed = chunk(EVENT)
     wire, taken = wires.get(), []
     for _ in range(count):
         time.sleep(0.001)
         began = time.perf_counter()
-        wire.send(EVENT)
-        assert connection.read(len(EVENT)) == EVENT
+        wire.send(framed)
+        assert connection.read(len(framed)) == framed
         taken.append((time.perf_counter() - began) * 1e6)
     finished.put(None)
     return taken

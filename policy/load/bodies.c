@@ -54,7 +54,7 @@ static bool read_flags(struct loader *loader, const struct type *type, const str
                        void *target)
 {
     struct {
-        const uint8_t *items;
+        const uint32_t *items;
         size_t count;
     } chosen;
     if (!read_list(loader, type, node, &chosen))
@@ -64,7 +64,7 @@ static bool read_flags(struct loader *loader, const struct type *type, const str
     return true;
 }
 
-#define FLAGS(words) (&(const struct type){read_flags, .min = 1, .item = CHOICE(uint8_t, words)})
+#define FLAGS(words) (&(const struct type){read_flags, .min = 1, .item = CHOICE(uint32_t, words)})
 
 static bool finish_ref(struct loader *loader, const struct node *node, void *target)
 {

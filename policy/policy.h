@@ -41,7 +41,8 @@ struct credential {
     struct slice_list env; /* variables in which an agent gets the placeholder */
     struct origin_list origins;
     struct injection injection;
-    int64_t expires; /* Unix seconds; 0 for never */
+    struct slice basic_user; /* for grants with `inject: basic`; empty if there can be none */
+    int64_t expires;         /* Unix seconds; 0 for never */
     bool allow_wildcard;
     bool mask;
 };
@@ -96,6 +97,7 @@ struct grant {
     size_t index;      /* in policy->grants, which is the order of the file */
     struct slice name; /* as given, or "grant-N", counting from 1 */
     bool is_named;
+    struct slice pack;        /* the name of the one that it comes from, or empty */
     struct slice identity;    /* unique, and the same after a reload that only moves the grant */
     struct slice_list agents; /* none for every agent */
     const struct credential *credential; /* NULL for anonymous access */
@@ -112,7 +114,8 @@ struct grant {
     struct slice_list server_tools; /* globs */
     enum approval_mode approval;
     bool is_exception;
-    int64_t expires; /* Unix seconds; 0 for never */
+    int64_t expires;    /* Unix seconds; 0 for never */
+    bool injects_basic; /* whatever the credential's own injection */
     bool allows_websocket;
     bool is_tunnel;        /* then it has no credential, no methods, and the path prefix / */
     unsigned line, column; /* in the file */

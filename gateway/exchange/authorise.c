@@ -101,7 +101,7 @@ enum progress authorise_secret(struct exchange *exchange)
                                                     "the credential %.*s cannot be used: %.*s",
                                                     SLICE_FORMAT(credential->name),
                                                     SLICE_FORMAT(secret->fault)));
-    exchange->injector = secret->injector;
+    exchange->injector = injector_for_grant(secret->injector, exchange->decision.grant);
     exchange->mask = injector_mask(secret->injector);
     return PROGRESS_NEXT;
 }

@@ -9,7 +9,8 @@
 
 struct injector {
     struct mask *mask;
-    char *memory; /* locked; holds the values below */
+    struct injector *as_basic; /* for a `basic_user`; it has no mask of its own */
+    char *memory;              /* locked; holds the values below */
     struct slice header_name, header_value;
     struct slice first_parameter, further_parameter; /* "?key=..." and "&key=..." */
 };
@@ -32,7 +33,7 @@ static bool check_secret(const struct credential *credential, struct slice secre
                          "a secret under %d bytes cannot be masked in replies; use a longer one, "
                          "or set `mask: false`",
                          MASK_MIN_SECRET_SIZE);
-    if (kind != INJECT_QUERY && has_control_byte(secret))
+    if ((kind != INJECT_QUERY || credential->basic_user.size) && has_control_byte(secret))
         return error_set(error, "its secret has a line break or another control byte, which cannot "
                                 "go in a header");
     if (kind != INJECT_QUERY && kind != INJECT_BASIC && slice_trim(secret).size != secret.size)
@@ -116,13 +117,24 @@ struct injector *injector_create(const struct credential *credential, struct sli
         prepare_query(injector, injection->name, secret);
         break;
     }
+    if (credential->basic_user.size) {
+        injector->as_basic = NEW(struct injector);
+        prepare_basic(injector->as_basic, credential->basic_user, secret);
+    }
     return injector;
+}
+
+const struct injector *injector_for_grant(const struct injector *injector,
+                                          const struct grant *grant)
+{
+    return grant->injects_basic ? injector->as_basic : injector;
 }
 
 void injector_destroy(struct injector *injector)
 {
     if (!injector)
         return;
+    injector_destroy(injector->as_basic);
     mask_destroy(injector->mask);
     sodium_free(injector->memory);
     free(injector);

@@ -16,6 +16,10 @@ struct injector *injector_create(const struct credential *credential, struct sli
                                  struct error *error);
 void injector_destroy(struct injector *injector); /* accepts NULL */
 
+/* The form of the secret that a grant of its credential asks for. It belongs to `injector`. */
+const struct injector *injector_for_grant(const struct injector *injector,
+                                          const struct grant *grant);
+
 /* Adds the secret without copying it: as a header that points into the injector, or as
  * `*target_suffix`, which is to be sent right behind `target`. */
 void injector_apply(const struct injector *injector, struct slice target, struct arena *arena,

@@ -45,8 +45,8 @@ static bool check_user(struct loader *loader, const struct node *node, void *tar
     /* Not quoted, as what follows the colon may well be the password. */
     return !slice_has_byte(*(struct slice *)target, ':') ||
            loader_fail(loader, node->position,
-                       "`basic` takes only the user name, without a colon; the password is the "
-                       "secret");
+                       "`%s` takes only the user name, without a colon; the password is the secret",
+                       loader->key);
 }
 
 static const struct key injection_keys[] = {
@@ -163,6 +163,7 @@ static const struct key credential_keys[] = {
     {"origins", LIST(&origin_type, .min = 1, .max = MAX_ORIGINS), AT(origins), .is_required = true},
     {"inject", &(const struct type){read_injection, .keys = injection_keys}, AT(injection),
      .is_required = true},
+    {"basic_user", &(const struct type){read_text, .min = 1, .finish = check_user}, AT(basic_user)},
     {"label", &note_type, AT(label)},
     {"account", &note_type, AT(account)},
     {"owner", &note_type, AT(owner)},

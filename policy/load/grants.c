@@ -76,6 +76,14 @@ static bool check_origin(struct loader *loader, const struct node *node, const s
                        grant->credential->name.data);
 }
 
+static bool check_injection(struct loader *loader, const struct node *node,
+                            const struct grant *grant)
+{
+    return !grant->injects_basic || (grant->credential && grant->credential->basic_user.size) ||
+           loader_fail(loader, node_find(node, "inject")->position,
+                       "`inject: basic` needs a credential with a `basic_user`");
+}
+
 static bool claim_name(struct loader *loader, const struct node *node, struct grant *grant)
 {
     struct table *names = &policy_loader_of(loader)->grant_names;
@@ -169,7 +177,8 @@ static bool finish_grant(struct loader *loader, const struct node *node, void *t
     if (grant->is_tunnel)
         return finish_tunnel(loader, node, grant);
     return finish_methods(loader, node, grant) && check_origin(loader, node, grant) &&
-           finish_path(loader, node, &grant->path) && duties_finish(loader, node, grant);
+           check_injection(loader, node, grant) && finish_path(loader, node, &grant->path) &&
+           duties_finish(loader, node, grant);
 }
 
 static const struct type method_type = {read_word, sizeof(struct slice), .finish = finish_method};
@@ -180,6 +189,9 @@ static const struct type encoded_slash_type = {read_flag_word, sizeof(uint32_t),
 
 static const struct type upgrade_type = {read_flag_word, sizeof(uint32_t),
                                          .choices = (const char *const[]){"websocket", NULL}};
+
+static const struct type inject_type = {read_flag_word, sizeof(uint32_t),
+                                        .choices = (const char *const[]){"basic", NULL}};
 
 static bool read_parameter(struct loader *loader, const struct type *type, const struct node *node,
                            void *target)
@@ -209,6 +221,7 @@ static const struct key grant_keys[] = {
     {"name", &name_type, AT(name)},
     {"agents", LIST(&agent_reference_type, .min = 1), AT(agents)},
     {"credential", &credential_reference_type, AT(credential)},
+    {"inject", &inject_type, AT(injects_basic)},
     {"origin", &origin_type, AT(origin), .is_required = true},
     {"path", &text_type, AT(path.text)},
     {"path_prefix", &text_type, AT(path.text)},

@@ -12,6 +12,7 @@
 #include "gateway/vault/vault.h"
 #include "policy/base/memory.h"
 #include "policy/base/text.h"
+#include "policy/load/use.h"
 
 struct check {
     struct arena *arena;
@@ -19,6 +20,7 @@ struct check {
     const char *policy_path;
     struct config config;
     struct slice_list warnings;
+    struct slice expanded; /* for --expand */
     struct error error;
 };
 
@@ -134,6 +136,10 @@ static void print_text(struct check *check, bool is_valid)
         fprintf(stderr, "%s\n", printable(check, check->error.text));
         return;
     }
+    if (check->expanded.size) {
+        fputs(check->expanded.data, stdout);
+        return;
+    }
     printf("%s is valid%s: ", printable(check, check->policy_path),
            check->folder ? ", and so are the settings" : " (checked without settings or secrets)");
     if (policy->names_agents)
@@ -160,6 +166,8 @@ static void print_json(const struct check *check, bool is_valid)
         yyjson_mut_obj_add_uint(document, root, "credentials", policy->credential_count);
         yyjson_mut_obj_add_uint(document, root, "grants", policy->grant_count);
         yyjson_mut_obj_add_uint(document, root, "rules", policy->firewall.rules.count);
+        if (check->expanded.size)
+            yyjson_mut_obj_add_str(document, root, "expanded", check->expanded.data);
     } else {
         yyjson_mut_obj_add_str(document, root, "error", check->error.text);
     }
@@ -179,6 +187,9 @@ static enum exit_status run_check(const struct invocation *invocation)
             file ? file : state_path(invocation->arena, invocation->folder, STATE_POLICY),
     };
     bool is_valid = check_all(&check, file != NULL);
+    if (is_valid && invocation_option(invocation, "expand"))
+        is_valid = use_write_expanded(buffer_view(&check.config.policy_text), check.arena,
+                                      &check.expanded, &check.error);
     if (invocation->json)
         print_json(&check, is_valid);
     else
@@ -186,6 +197,11 @@ static enum exit_status run_check(const struct invocation *invocation)
     config_release(&check.config);
     return is_valid ? EXIT_YES : EXIT_NO;
 }
+
+static const struct command_option check_options[] = {
+    {"expand", NULL, "print the policy with the credentials and grants of its packs"},
+    {0},
+};
 
 const struct command check_command = {
     .name = "check",
@@ -196,6 +212,7 @@ const struct command check_command = {
         "FILE is a policy to check in place of the state folder's own. It needs no state\n"
         "folder, but if there is one, it must suit the settings and secrets there.",
     .example = "lockgate check new-policy.yaml",
+    .options = check_options,
     .prints_data = true,
     .run = run_check,
 };

@@ -3,6 +3,7 @@
 #include "policy/base/digest.h"
 #include "policy/base/text.h"
 #include "policy/load/rules.h"
+#include "policy/load/use.h"
 
 enum {
     VERSION_BYTES = 8
@@ -17,7 +18,7 @@ static const struct key policy_keys[] = {
     {"firewall", &firewall_type, offsetof(struct policy, firewall)},
     {"skills", &skills_type, offsetof(struct policy, firewall.skills)},
     {"autonomy", &autonomy_type},
-    {"use", NOT_SUPPORTED},
+    {"use", &use_type},
     {"tests", NOT_SUPPORTED},
     {"intercept", .refusal = "belongs in the settings, not in the policy"},
     {0},
@@ -37,10 +38,15 @@ static void policy_loader_release(struct policy_loader *state)
 }
 
 /* No YAML file holds a NUL, so no file has the version of another with stored rules. */
-static void set_version(struct policy *policy, struct slice text, struct slice stored_rules)
+static void set_version(struct policy *policy, struct slice text, struct slice_list pack_texts,
+                        struct slice stored_rules)
 {
     struct hasher hasher = {0};
     hasher_add(&hasher, text);
+    for (size_t i = 0; i < pack_texts.count; i++) {
+        hasher_add(&hasher, S("\0"));
+        hasher_add(&hasher, pack_texts.items[i]);
+    }
     for (size_t i = 0; i < policy->firewall.rules.count; i++) {
         if (policy->firewall.rules.items[i]->source == RULE_FROM_STORE) {
             hasher_add(&hasher, S("\0"));
@@ -52,6 +58,23 @@ static void set_version(struct policy *policy, struct slice text, struct slice s
     policy->version = text_hex(&policy->arena, slice_take(digest_view(&digest), VERSION_BYTES));
 }
 
+static bool read_policy(struct policy_loader *state, struct slice text,
+                        struct slice_list *pack_texts)
+{
+    struct use_expansion expansion;
+    const struct node *root = tree_parse(&state->loader, text);
+    bool is_read = root && use_expand(&state->loader, root, &expansion) &&
+                   schema_read(&state->loader, &policy_type, expansion.root, state->policy);
+    if (is_read) {
+        for (size_t i = 0; i < expansion.pack_of_grant.count; i++)
+            state->policy->grants[expansion.own_grant_count + i].pack =
+                expansion.pack_of_grant.items[i];
+        *pack_texts = expansion.pack_texts;
+    }
+    arena_release(&state->loader.scratch);
+    return is_read;
+}
+
 struct policy *policy_load(const char *file_name, struct slice text,
                            const struct load_options *options, struct error *error)
 {
@@ -59,11 +82,12 @@ struct policy *policy_load(const char *file_name, struct slice text,
     SCOPED(policy_loader_release)
     struct policy_loader state = {{file_name, error, &policy->arena}, options, policy};
     policy->firewall.default_verdict = RULE_AUDIT;
-    if (!schema_load(&state.loader, &policy_type, text, policy) || !firewall_complete(&state)) {
+    struct slice_list pack_texts = {0};
+    if (!read_policy(&state, text, &pack_texts) || !firewall_complete(&state)) {
         policy_destroy(policy);
         return NULL;
     }
-    set_version(policy, text, options->stored_rules);
+    set_version(policy, text, pack_texts, options->stored_rules);
     policy_build_index(policy);
 
     SCOPED(arena_release) struct arena arena = {0};

@@ -198,7 +198,8 @@ TEST(refuses_duties_that_cannot_hold)
         {GRANT "  inspect: mcp\n  body: {type: form}", "6:9", "needs a JSON body"},
         {GRANT "  inspect: mcp\n  upgrade: websocket", "6:12", "WebSocket"},
         {GRANT "  exception: true", "5:14", "needs a date"},
-        {GRANT "  exception: true\n  expires: 2100-01-01\n  approval: session", "7:13", "each call"},
+        {GRANT "  exception: true\n  expires: 2100-01-01\n  approval: session", "7:13",
+         "each call"},
         {GRANT "  approval: session", "5:13", "`account`"},
         {GRANT "- {origin: 'https://a.test', path: /, methods: DELETE, approval: session}", "5:66",
          "cannot cover DELETE"},
@@ -214,7 +215,6 @@ TEST(says_which_keys_are_not_supported)
         {GRANT "  tunnel: true", "3:3", "cannot go with `tunnel`"},
         {GRANT "- {origin: 'https://a.test', tunnel: true}", "5:3", "would bypass another grant"},
         {GRANT "- {origin: 'http://b.test', tunnel: true}", "5:12", "must be https"},
-        {"use: []", "1:1", cause},
         {"tests: []", "1:1", cause},
     };
     assert_refused(cases);

@@ -1,0 +1,32 @@
+/* The packs of policy/packs/, which are part of the program. Each is a mapping of:
+ *
+ *     summary      What it is for.
+ *     secret       What `lockgate add` asks for.
+ *     parameters   The keys that it takes in `use` beside the common ones, with their defaults.
+ *                  A registry has none for `origin`.
+ *     index_names  Last segments of an `origin` that name only the index of a registry.
+ *     mirrors      Present if `origin` may be a list.
+ *     subgroups    Present if a name under `repos` may have more than two parts.
+ *     credential   The defaults of the credential.
+ *     read, write  Grants. `approval` goes to those under `write`, if any are in use.
+ *     allows       Sentences that say what the grants come to.
+ *     advice       Sentences that say what the agent's side needs.
+ *
+ * The last five are templates (template.h), whose variables use_variables.c lists. */
+#pragma once
+
+#include "policy/load/tree.h"
+
+struct pack {
+    const char *name;
+    const char *other_names; /* between spaces */
+    struct slice text;
+};
+
+extern const struct pack packs[];
+extern const size_t pack_count;
+
+/* By any of its names, in any case. NULL, with a suggestion, if there is none. */
+const struct pack *pack_find(struct loader *loader, const struct node *name);
+
+bool pack_is_registry(const struct node *tree);

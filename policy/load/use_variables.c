@@ -1,0 +1,161 @@
+/* What a pack's templates know of the entry that uses it.
+ *
+ *     credential, user, agents, networks, channels, server_tools     as given
+ *     write        Set under `access: write`.
+ *     custom       Set if `origin` is not the pack's own.
+ *     origin, api, downloads, uploads
+ *                  Places, with `root`, `base`, `url`, `parent` (the base without the name of an
+ *                  index) and `credential` (on the host of `origin` alone).
+ *     repos        With `name`, `path` (a path rule), `encoded` (the same as one segment) and
+ *                  `open` (set if it ends in a star).
+ *     confined     Set if `repos` leaves some out. Then `graphql` is set only if asked for.
+ *     branches     With `name` and `ref`. `branch_pattern` is a regular expression for them all. */
+#include "policy/base/buffer.h"
+#include "policy/load/use_entry.h"
+
+static struct arena *arena_of(const struct use_entry *entry)
+{
+    return &entry->template.loader->scratch;
+}
+
+/* No value for an empty text. */
+static const struct node *text_at(const struct use_entry *entry, struct position at,
+                                  struct slice text)
+{
+    return text.size ? node_text(arena_of(entry), at, text) : NULL;
+}
+
+static const struct node *text_of(const struct use_entry *entry, struct slice text)
+{
+    return text_at(entry, entry->template.at, text);
+}
+
+static const struct node *flag(const struct use_entry *entry, bool is_set)
+{
+    return text_of(entry, is_set ? S("yes") : S(""));
+}
+
+static struct node *add_record(const struct use_entry *entry, struct node *list)
+{
+    struct node *record = node_create(arena_of(entry), entry->template.at, NODE_MAPPING);
+    node_append(arena_of(entry), list, record);
+    return record;
+}
+
+static struct node *bind_list(struct use_entry *entry, const char *name)
+{
+    struct node *list = node_create(arena_of(entry), entry->template.at, NODE_LIST);
+    template_bind(&entry->template, name, list);
+    return list;
+}
+
+static struct slice without_index_name(const struct use_entry *entry, struct slice base)
+{
+    const struct node *names = node_find(entry->tree, "index_names");
+    for (size_t i = 0; names && i < node_list_count(names); i++) {
+        struct slice name = node_list_item(names, i)->text;
+        if (slice_ends_with(base, name))
+            return slice_take(base, base.size - name.size);
+    }
+    return base;
+}
+
+static bool is_on_origin(const struct use_entry *entry, const struct use_place *place)
+{
+    for (size_t i = 0; i < entry->origins.count; i++) {
+        if (slice_equals(entry->origins.items[i].root, place->root))
+            return true;
+    }
+    return false;
+}
+
+static void bind_places(struct use_entry *entry, const char *name, struct use_place_list places)
+{
+    struct arena *arena = arena_of(entry);
+    struct node *list = bind_list(entry, name);
+    for (const struct use_place *place = places.items; list->count < places.count; place++) {
+        struct node *record = add_record(entry, list);
+        node_put(arena, record, "root", text_at(entry, place->position, place->root));
+        node_put(arena, record, "base", text_of(entry, place->base));
+        node_put(arena, record, "url",
+                 text_of(entry, ARENA_CONCAT(arena, place->root, place->base)));
+        node_put(arena, record, "parent", text_of(entry, without_index_name(entry, place->base)));
+        if (is_on_origin(entry, place))
+            node_put(arena, record, "credential", text_of(entry, entry->credential));
+    }
+}
+
+static struct slice replace(struct arena *arena, struct slice text, char old, struct slice new)
+{
+    SCOPED(buffer_release) struct buffer result = {0};
+    for (size_t i = 0; i < text.size; i++)
+        buffer_append(&result, text.data[i] == old ? new : slice_make(&text.data[i], 1));
+    return arena_copy(arena, buffer_view(&result));
+}
+
+/* A segment can hold only one {name}. */
+static struct slice encode_repository(struct arena *arena, struct slice name)
+{
+    if (slice_equals(name, S("*/*")))
+        return S("{name}");
+    return replace(arena, replace(arena, name, '/', S("%2F")), '*', S("{name}"));
+}
+
+static bool bind_repositories(struct use_entry *entry)
+{
+    struct arena *arena = arena_of(entry);
+    struct node *list = bind_list(entry, "repos");
+    for (size_t i = 0; i < entry->repos.count; i++) {
+        struct slice name = entry->repos.items[i];
+        struct node *record = add_record(entry, list);
+        node_put(arena, record, "name", text_of(entry, name));
+        node_put(arena, record, "path", text_of(entry, replace(arena, name, '*', S("{name}"))));
+        node_put(arena, record, "encoded", text_of(entry, encode_repository(arena, name)));
+        node_put(arena, record, "open", flag(entry, slice_ends_with(name, S("*"))));
+    }
+    return !slice_list_has(entry->repos, S("*/*"));
+}
+
+static void bind_branches(struct use_entry *entry)
+{
+    /* Anything but "..", which a server might resolve. */
+    const struct slice any_text = S("(?:[\\w/-]|\\.[\\w-])*");
+    struct arena *arena = arena_of(entry);
+    struct node *list = bind_list(entry, "branches");
+    struct slice_list patterns = {0};
+    for (size_t i = 0; i < entry->branches.count; i++) {
+        struct slice name = entry->branches.items[i];
+        struct node *record = add_record(entry, list);
+        node_put(arena, record, "name", text_of(entry, name));
+        node_put(arena, record, "ref", text_of(entry, ARENA_CONCAT(arena, S("refs/heads/"), name)));
+        slice_list_add(&patterns, arena,
+                       replace(arena, replace(arena, name, '.', S("\\.")), '*', any_text));
+    }
+    template_bind(&entry->template, "branch_pattern",
+                  text_of(entry, arena_join(arena, patterns, S("|"))));
+}
+
+void use_entry_bind(struct use_entry *entry)
+{
+    static const char *const as_given[] = {"user", "agents", "networks", "channels",
+                                           "server_tools"};
+    struct template *template = &entry->template;
+    for (size_t i = 0; i < COUNT_OF(as_given); i++)
+        template_bind(template, as_given[i], node_find(entry->node, as_given[i]));
+    template_bind(template, "credential", text_of(entry, entry->credential));
+    template_bind(template, "write", flag(entry, entry->may_write));
+
+    struct slice usual = node_find(node_find(entry->tree, "parameters"), "origin")->text;
+    struct slice root = entry->origins.items[0].root;
+    template_bind(template, "custom", flag(entry, !slice_equals(root, usual)));
+    bind_places(entry, "origin", entry->origins);
+    bind_places(entry, "api", entry->api);
+    bind_places(entry, "downloads", entry->downloads);
+    bind_places(entry, "uploads", entry->uploads);
+
+    bool is_confined = bind_repositories(entry);
+    bool has_graphql = node_find(entry->node, "graphql") ? entry->allows_graphql : !is_confined;
+    template_bind(template, "confined", flag(entry, is_confined));
+    template_bind(template, "graphql", flag(entry, has_graphql));
+    bind_branches(entry);
+}

@@ -52,6 +52,14 @@ static struct slice write_slack_error(const struct wording *wording, struct aren
     return json_finish(document, YYJSON_WRITE_NEWLINE_AT_END, arena);
 }
 
+static struct slice write_cargo_error(const struct wording *wording, struct arena *arena)
+{
+    yyjson_mut_doc *document = json_create();
+    yyjson_mut_val *errors = yyjson_mut_obj_add_arr(document, json_root(document), "errors");
+    json_add_text(document, yyjson_mut_arr_add_obj(document, errors), "detail", wording->message);
+    return json_finish(document, YYJSON_WRITE_NEWLINE_AT_END, arena);
+}
+
 static struct slice write_git_packet(struct slice kind, struct slice message, struct arena *arena)
 {
     message = slice_take(message, MAX_GIT_MESSAGE_SIZE);
@@ -154,8 +162,26 @@ static bool is_git_push(const struct request *request)
 /* Not for its file uploads, which go to another path and take any 200 for success. */
 static bool is_slack_call(const struct request *request)
 {
-    return slice_contains(user_agent(request), S("@slack:web-api/")) &&
+    struct slice client = user_agent(request);
+    return (slice_contains(client, S("@slack:web-api/")) ||
+            slice_contains(client, S(" slackclient/"))) &&
            slice_starts_with(request->target, S("/api/"));
+}
+
+static bool is_cargo(const struct request *request)
+{
+    return slice_starts_with(user_agent(request), S("cargo"));
+}
+
+static bool is_hugging_face_client(const struct request *request)
+{
+    return slice_contains(user_agent(request), S("hf_hub/"));
+}
+
+/* It begins a download with HEAD, whose reply has no body. */
+static void add_hub_message(struct message *head, struct arena *arena)
+{
+    header_list_add(&head->headers, arena, S("X-Error-Message"), head->reason);
 }
 
 static bool is_git_or_go(const struct request *request)
@@ -188,6 +214,8 @@ static const struct format {
     {is_git_or_go, SLICE_INIT("text/plain; charset=utf-8"), write_plain},
     {is_s3_client, SLICE_INIT("application/xml"), write_xml},
     {is_slack_call, SLICE_INIT("application/json"), write_slack_error, move_error_into_body},
+    {is_cargo, SLICE_INIT("application/json"), write_cargo_error},
+    {is_hugging_face_client, SLICE_INIT("application/json"), write_json, add_hub_message},
     {NULL, SLICE_INIT("application/json"), write_json},
 };
 

@@ -6,6 +6,7 @@
 
 static const struct command *const commands[] = {
     &init_command,
+    &add_command,
     &secret_set_command,
     &secret_list_command,
     &secret_rm_command,

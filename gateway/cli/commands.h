@@ -3,6 +3,7 @@
 
 #include "gateway/cli/command.h"
 
+extern const struct command add_command;
 extern const struct command init_command;
 extern const struct command secret_set_command, secret_list_command, secret_rm_command;
 extern const struct command check_command;

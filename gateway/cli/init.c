@@ -152,12 +152,14 @@ static void print_next_steps(const struct setup *setup)
     printf("\nNext%s:\n", invocation_option(setup->invocation, "dir")
                               ? ", each with the same --dir (or set LOCKGATE_DIR)"
                               : "");
+    puts("  lockgate add anthropic    allow a service and store its key; `lockgate add` lists all\n"
+         "  lockgate add github       read-only, unless you say --access write\n"
+         "  lockgate run -- AGENT     run a command behind the gateway\n"
+         "\n"
+         "For other services, edit policy.yaml. For agents in VMs:");
     if (!invocation_option(setup->invocation, "interface"))
         puts("  edit lockgate.yaml        list the agents' interfaces");
-    puts("  edit policy.yaml          say what agents may do\n"
-         "  lockgate secret set NAME  store each credential's secret\n"
-         "  lockgate check            validate both files\n"
-         "  lockgate netfilter apply  send the agents' traffic to the gateway\n"
+    puts("  lockgate netfilter apply  send the agents' traffic to the gateway\n"
          "  lockgate serve            run it");
 }
 

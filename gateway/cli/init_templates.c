@@ -31,9 +31,17 @@ static const char settings_format[] =
     "#   silence_seconds: 1800\n";
 
 static const char policy[] =
-    "## What agents may do. A request needs a grant, so this file allows nothing yet.\n"
+    "## What agents may do. A request needs a grant, so a new file allows nothing.\n"
     "##\n"
-    "## The example lets agents read issues with a token that they never see. Uncomment it, then:\n"
+    "## For a well-known service, use its pack. These commands add a line under `use:`, at the "
+    "end:\n"
+    "##   lockgate add anthropic\n"
+    "##   lockgate add github --access write\n"
+    "## `lockgate add` lists the packs, and `lockgate check --expand` shows their grants.\n"
+    "##\n"
+    "## For any other service, write grants. The example lets agents read issues with a token "
+    "that\n"
+    "## they never see. Uncomment it, then:\n"
     "##   lockgate secret set issue-tracker-read\n"
     "##   lockgate check\n"
     "##   lockgate test GET https://api.example.test/v2/issues/1\n"

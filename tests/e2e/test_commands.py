@@ -7,7 +7,7 @@ from checks import assert_has
 from lab import network
 from lab.policy import API, grant
 
-COMMANDS = ["init", "secret set", "secret list", "secret rm", "check", "test", "run",
+COMMANDS = ["init", "add", "secret set", "secret list", "secret rm", "check", "test", "run",
             "netfilter print", "netfilter apply", "netfilter remove", "serve", "reload", "status",
             "events", "session open", "session end", "session list", "session quarantine",
             "session release", "approvals list", "approvals show", "approvals approve",

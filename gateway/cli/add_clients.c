@@ -91,10 +91,10 @@ static void read_pip(struct client_setting *setting, struct arena *arena)
         add_lines(&setting->origins, index, arena);
         return;
     }
-    struct slice usual = OUTPUT_OF(arena, "python3", "-I", "-c",
-                                   "from pip._internal.models.index import PyPI as index\n"
-                                   "print(index.simple_url)\n"
-                                   "print('https://' + index.file_storage_domain)");
+    static const char script[] = "from pip._internal.models.index import PyPI as index\n"
+                                 "print(index.simple_url)\n"
+                                 "print('https://' + index.file_storage_domain)";
+    struct slice usual = OUTPUT_OF(arena, "python3", "-I", "-c", script);
     add_url(&setting->origins, slice_cut(&usual, '\n'), arena);
     add_lines(&setting->downloads, usual, arena);
 }

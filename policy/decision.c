@@ -59,10 +59,11 @@ static bool needs_whole_body(const struct inquiry *inquiry, const struct grant *
                              inquiry->arena);
 }
 
-static struct refusal refuse_size(const struct inquiry *inquiry, const struct body_rule *rule)
+static struct refusal refuse_size(const struct inquiry *inquiry, const struct body_rule *rule,
+                                  bool would_stream)
 {
     return refusal_make(inquiry->arena, CODE_BODY_TOO_LARGE,
-                        rule->kind == BODY_ANY || (rule->kind == BODY_GIT && !rule->limits_stream)
+                        would_stream
                             ? "a rule or a person must see this body, and it is over %zu bytes"
                             : "the body is over the grant's limit of %zu bytes",
                         rule->max_bytes);
@@ -92,7 +93,7 @@ static struct refusal check_typed_body(const struct inquiry *inquiry, const stru
         return body_check(rule, headers, request->body, inquiry->arena);
 
     struct refusal refusal = body_check_head(rule, headers, inquiry->arena);
-    return !refusal.code && size > rule->max_bytes ? refuse_size(inquiry, rule) : refusal;
+    return !refusal.code && size > rule->max_bytes ? refuse_size(inquiry, rule, false) : refusal;
 }
 
 /* Of one that must be seen whole. */
@@ -106,7 +107,8 @@ static struct refusal check_body(const struct inquiry *inquiry, const struct bod
         return refusal_make(inquiry->arena, CODE_BODY_NOT_ALLOWED,
                             "the grant allows no request body; send the request without one");
     if (rule->kind == BODY_FORBIDDEN || rule->kind == BODY_ANY)
-        return size > rule->max_bytes ? refuse_size(inquiry, rule) : refusal_none();
+        return size > rule->max_bytes ? refuse_size(inquiry, rule, rule->kind == BODY_ANY)
+                                      : refusal_none();
     return check_typed_body(inquiry, rule, headers);
 }
 
@@ -124,18 +126,19 @@ static void try_operation(const struct inquiry *inquiry, struct trial *trial)
     if (trial->refusal.code)
         return;
 
-    bool is_seen_whole = needs_whole_body(inquiry, trial->grant);
-    bool waits = trial->operation.needs_more || (is_seen_whole && !request_is_whole(&request));
-    if (body_least_size(&request) > rule->max_bytes && (is_seen_whole || rule->limits_stream))
-        trial->refusal = refuse_size(inquiry, rule);
-    else if (waits && request.body_state == BODY_STREAMED)
+    bool is_held = !trial->operation.may_stream || needs_whole_body(inquiry, trial->grant);
+    bool waits = trial->operation.needs_more || (is_held && !request_is_whole(&request));
+    if (body_least_size(&request) > rule->max_bytes && (is_held || rule->limits_stream)) {
+        trial->refusal =
+            refuse_size(inquiry, rule, trial->operation.may_stream && !rule->limits_stream);
+    } else if (!waits) {
+        trial->verdict = VERDICT_ALLOW;
+    } else if (request.body_state == BODY_STREAMED) {
         trial->refusal = refuse_unchecked(inquiry);
-    else
-        trial->verdict = waits ? VERDICT_NEEDS_BODY : VERDICT_ALLOW;
-    bool awaits_commands = rule->kind == BODY_GIT && trial->operation.needs_more;
-    if (trial->verdict == VERDICT_NEEDS_BODY)
-        trial->body_limit =
-            awaits_commands ? MIN(2 * request.body.size, rule->max_bytes) : rule->max_bytes;
+    } else {
+        trial->verdict = VERDICT_NEEDS_BODY;
+        trial->body_limit = is_held ? rule->max_bytes : MIN(2 * request.body.size, rule->max_bytes);
+    }
 }
 
 static struct refusal refuse_upgrade(const struct inquiry *inquiry, const char *cause)
@@ -319,6 +322,7 @@ static struct decision conclude(const struct inquiry *inquiry, const struct tria
         decision.rated = inquiry->obligations.rated;
         decision.inspect = inquiry->obligations.inspect;
         decision.approving = find_approving(inquiry, trial);
+        decision.judged_size = trial->operation.judged_size;
         decision.stream_limit = trial->grant->body.limits_stream ? trial->grant->body.max_bytes : 0;
     }
     return decision;

@@ -49,7 +49,6 @@ struct decision {
     enum verdict verdict;
     struct refusal refusal;
     size_t body_limit;
-    size_t stream_limit; /* of a body that is allowed before it is whole; 0 for none */
 
     /* On a refusal these hold as much as was learnt; the grant is then the nearest miss. */
     const struct credential *credential;
@@ -64,6 +63,8 @@ struct decision {
     /* Only on VERDICT_ALLOW. */
     struct header_list headers; /* to send, with action.target; no Host, no framing */
     bool is_websocket;
+    size_t judged_size;      /* of the body's start, which must be shown again with BODY_STREAMED */
+    size_t stream_limit;     /* of a body that is not whole yet; 0 for none */
     struct grant_list rated; /* every grant whose `rate` applies */
     struct inspect_duty inspect;
     const struct grant *approving; /* of those that ask for approval, the one that asks most */

@@ -7,9 +7,11 @@
 
 struct operation {
     struct refusal refusal;
-    bool needs_more; /* of the body, before anything is certain */
-    bool is_near;    /* the grant has this service or type of operation, whatever else fails */
-    bool is_probe;   /* git's request without commands, which precedes a large one */
+    bool needs_more;    /* of the body, before anything is certain */
+    bool is_near;       /* the grant has this service or type of operation, whatever else fails */
+    bool is_probe;      /* git's request without commands, which precedes a large one */
+    bool may_stream;    /* it is a push, and all is certain once its commands are there */
+    size_t judged_size; /* of those, with the first bytes of the pack */
 
     /* What it does, without values, and as far as that could be read:
      *   git fetch

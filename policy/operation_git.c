@@ -3,9 +3,8 @@
 
 #define PACK_SIGNATURE S("PACK")
 
-enum {
-    FIRST_INFLATED_SIZE = 4 * KIB
-};
+/* Some 35,000 refs. A worker reads this much between two turns of its loop. */
+#define MAX_COMMANDS_SIZE (4 * MIB)
 
 static const struct slice media_types[] = {
     [GIT_FETCH] = SLICE_INIT("application/x-git-upload-pack-request"),
@@ -59,92 +58,58 @@ static struct refusal check_head(enum git_service service, const struct operatio
     return refusal_none();
 }
 
-/* If a server could take what follows for more options or commands, it would go unjudged. */
-static enum git_reading read_up_to_pack(struct slice bytes, bool is_all, struct git_request *push,
+/* A server could take anything but a pack for more options or commands, which nobody judged. */
+static enum git_reading read_up_to_pack(struct slice bytes, bool is_whole, struct git_request *push,
                                         struct arena *arena, struct error *error)
 {
-    enum git_reading reading = git_read_push(bytes, push, arena, error);
+    enum git_reading reading =
+        git_read_push(slice_take(bytes, MAX_COMMANDS_SIZE), push, arena, error);
+    if (reading == GIT_UNFINISHED && bytes.size > MAX_COMMANDS_SIZE) {
+        error_set(error,
+                  "the push's commands are over the limit of 4 MiB; push fewer refs at once");
+        return GIT_MALFORMED;
+    }
     struct slice rest = slice_skip(bytes, push->size);
-    if (reading != GIT_READ || (is_all && rest.size == 0) ||
+    if (reading != GIT_READ || (is_whole && rest.size == 0) ||
         (push->command_count && slice_starts_with(rest, PACK_SIGNATURE)))
         return reading;
     error_set(error, "the git request has something other than a pack behind its commands");
     return rest.size < PACK_SIGNATURE.size ? GIT_UNFINISHED : GIT_MALFORMED;
 }
 
-/* No more is inflated than twice what the commands take, however large the pack. */
-static enum git_reading read_compressed_push(const struct operation_request *asked,
-                                             size_t max_bytes, struct buffer *plain,
-                                             struct git_request *push, struct error *error)
+static void judge(const struct git_rule *rule, const struct operation_request *asked,
+                  enum git_service service, struct slice plain, struct operation *operation)
 {
-    struct decoder *decoder = decoder_create(CODING_GZIP);
-    struct slice input = asked->request->body;
-    enum git_reading reading = GIT_UNFINISHED;
-    size_t room = 0, produced = 0;
-    while (reading == GIT_UNFINISHED && produced == room && buffer_size(plain) <= max_bytes) {
-        size_t size = buffer_size(plain);
-        room = MIN(MAX(size, FIRST_INFLATED_SIZE), max_bytes - size + 1);
-        if (!decoder_run(decoder, &input, buffer_reserve(plain, room), room, &produced)) {
-            error_set(error, "the body is not compressed as Content-Encoding says");
-            reading = GIT_MALFORMED;
-            break;
-        }
-        buffer_commit(plain, produced);
-        bool is_all = asked->is_whole && produced < room && decoder_is_complete(decoder);
-        reading = read_up_to_pack(buffer_view(plain), is_all, push, asked->arena, error);
-    }
-    decoder_destroy(decoder);
-    return reading;
-}
-
-/* These two leave `git` unread if more of the body is needed. */
-static struct refusal read_push(const struct body_rule *rule, const struct operation_request *asked,
-                                struct buffer *plain, struct git_request *git, bool *is_read)
-{
+    struct git_request git;
     struct error error;
-    struct slice body = asked->request->body;
     enum git_reading reading =
-        coding_of_message(asked->request->headers) == CODING_GZIP
-            ? read_compressed_push(asked, rule->max_bytes, plain, git, &error)
-            : read_up_to_pack(body, asked->is_whole, git, asked->arena, &error);
-    size_t size = reading == GIT_READ ? git->size : MAX(body.size, buffer_size(plain));
-    if (reading != GIT_MALFORMED && size > rule->max_bytes)
-        return refusal_make(asked->arena, CODE_BODY_TOO_LARGE,
-                            "the push's commands are over the limit of %zu bytes", rule->max_bytes);
-    *is_read = reading == GIT_READ;
-    bool may_go_on = reading == GIT_UNFINISHED && !asked->is_whole;
-    return *is_read || may_go_on ? refusal_none() : refuse(asked, error.text);
+        service == GIT_PUSH ? read_up_to_pack(plain, asked->is_whole, &git, asked->arena, &error)
+                            : git_read_fetch(plain, &git, asked->arena, &error);
+    operation->needs_more = reading == GIT_UNFINISHED && !asked->is_whole;
+    operation->is_read = reading == GIT_READ;
+    if (operation->is_read) {
+        operation->words = git_request_words(&git, asked->arena);
+        operation->refusal = git_rule_check(rule, &git, asked->arena);
+        operation->is_probe = slice_equals(plain, S("0000"));
+        operation->judged_size = git.size + PACK_SIGNATURE.size;
+    } else if (!operation->needs_more) {
+        operation->refusal = refuse(asked, error.text);
+    }
 }
 
-static struct refusal read_fetch(const struct body_rule *rule,
-                                 const struct operation_request *asked, struct buffer *plain,
-                                 struct git_request *git, bool *is_read)
+/* Clients compress only a push that is small enough to hold, so that one need not stream. */
+static void check_body(const struct body_rule *rule, const struct operation_request *asked,
+                       enum git_service service, struct operation *operation)
 {
-    if (!asked->is_whole)
-        return refusal_none();
-    struct error error;
+    SCOPED(buffer_release) struct buffer inflated = {0};
     struct slice body = asked->request->body;
-    struct refusal refusal = body_decode(coding_of_message(asked->request->headers), &body,
-                                         rule->max_bytes, plain, asked->arena);
-    if (refusal.code)
-        return refusal;
-    *is_read = git_read_fetch(body, git, asked->arena, &error) == GIT_READ;
-    return *is_read ? refusal_none() : refuse(asked, error.text);
-}
-
-static void check_request(const struct body_rule *rule, const struct operation_request *asked,
-                          enum git_service service, struct operation *operation)
-{
-    SCOPED(buffer_release) struct buffer plain = {0};
-    struct git_request git = {service};
-    operation->refusal = (service == GIT_PUSH ? read_push : read_fetch)(rule, asked, &plain, &git,
-                                                                        &operation->is_read);
-    operation->needs_more = !operation->is_read && !operation->refusal.code;
-    if (!operation->is_read)
-        return;
-    operation->words = git_request_words(&git, asked->arena);
-    operation->refusal = git_rule_check(&rule->git, &git, asked->arena);
-    operation->is_probe = slice_equals(asked->request->body, S("0000"));
+    enum coding coding = coding_of_message(asked->request->headers);
+    operation->may_stream = service == GIT_PUSH && coding == CODING_IDENTITY;
+    operation->needs_more = !operation->may_stream && !asked->is_whole;
+    if (!operation->may_stream && asked->is_whole)
+        operation->refusal = body_decode(coding, &body, rule->max_bytes, &inflated, asked->arena);
+    if (!operation->needs_more && !operation->refusal.code)
+        judge(&rule->git, asked, service, body, operation);
 }
 
 struct operation operation_check_git(const struct body_rule *rule,
@@ -165,6 +130,6 @@ struct operation operation_check_git(const struct body_rule *rule,
     operation.refusal = git_rule_check_service(&rule->git, service, asked->arena);
     operation.is_near = !operation.refusal.code;
     if (operation.is_near)
-        check_request(rule, asked, service, &operation);
+        check_body(rule, asked, service, &operation);
     return operation;
 }

@@ -768,6 +768,7 @@ components:
         stripped: *texts
         headers: *texts
         body_type: *text
+        operation: *text
         count: *integer_or_null
         request_bytes: *integer_or_null
         response_bytes: *integer_or_null

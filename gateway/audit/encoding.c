@@ -19,10 +19,10 @@ enum {
 
 /* A field's place in its table gives its tag, which is stored: add only at the end. */
 static const size_t text_fields[] = {
-    AT(agent),          AT(session),  AT(credential), AT(origin),      AT(address),
-    AT(method),         AT(path),     AT(summary),    AT(grant),       AT(rule),
-    AT(policy_version), AT(approver), AT(stripped),   AT(action_hash), AT(code),
-    AT(detail),         AT(verdict),  AT(calls),      AT(headers),     AT(body_type),
+    AT(agent),    AT(session),     AT(credential), AT(origin), AT(address),        AT(method),
+    AT(path),     AT(summary),     AT(grant),      AT(rule),   AT(policy_version), AT(approver),
+    AT(stripped), AT(action_hash), AT(code),       AT(detail), AT(verdict),        AT(calls),
+    AT(headers),  AT(body_type),   AT(operation),
 };
 static const size_t number_fields[] = {
     AT(status), AT(duration_ms), AT(request_bytes), AT(response_bytes), AT(count),

@@ -43,6 +43,7 @@ struct audit_record {
     struct slice calls;   /* a line for each tool call: stage, verdict, rule or "-", tool */
     struct slice headers; /* the names of those that need a grant's permission, joined by commas */
     struct slice body_type; /* the media type of the request's body; "-" for a body without one */
+    struct slice operation; /* of a git or GraphQL request: see operation_text */
     uint64_t status, duration_ms, request_bytes, response_bytes;
     uint64_t count; /* how many equal refusals this record stands for; 0 means one */
     enum audit_sent sent;

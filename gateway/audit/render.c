@@ -109,6 +109,7 @@ yyjson_mut_doc *audit_render_json(const struct audit_record *record)
     add_names(document, "stripped", record->stripped);
     add_names(document, "headers", record->headers);
     add_text(document, "body_type", record->body_type);
+    add_text(document, "operation", record->operation);
     add_number(document, "count", MAX(record->count, 1), true);
     add_number(document, "request_bytes", record->request_bytes, has_ended(record));
     add_number(document, "response_bytes", record->response_bytes, has_ended(record));

@@ -43,15 +43,18 @@ struct request authorise_present_request(const struct exchange *exchange,
         return request;
     bool is_whole = upload->is_complete && (!upload->is_forgotten || upload->total_size == 0);
     request.body_state = is_whole ? BODY_COMPLETE : if_unfinished;
-    request.body = request.body_state == BODY_STREAMED ? S("") : buffer_view(&upload->body);
+    request.body =
+        request.body_state == BODY_STREAMED ? upload->opening : buffer_view(&upload->body);
     return request;
 }
 
 static enum progress act_on_decision(struct exchange *exchange)
 {
     exchange->upload.is_being_checked = exchange->decision.verdict == VERDICT_NEEDS_BODY;
-    if (exchange->decision.verdict == VERDICT_ALLOW)
+    if (exchange->decision.verdict == VERDICT_ALLOW) {
+        upload_keep_opening(exchange);
         return PROGRESS_NEXT;
+    }
     if (!exchange->upload.is_being_checked)
         return stages_refuse(exchange, exchange->decision.refusal);
     upload_collect(exchange);
@@ -144,6 +147,13 @@ static bool passes_newest_rules(const struct exchange *exchange, struct screenin
            slice_equals(screening.decision.action.target, exchange->decision.action.target);
 }
 
+/* The upload goes on under the limit that it began with. */
+static bool keeps_stream_limit(const struct exchange *exchange, size_t newest)
+{
+    size_t present = exchange->decision.stream_limit;
+    return newest == 0 || exchange->request.body_length <= newest || (present && present <= newest);
+}
+
 /* Under the newest policy, with the same credential, and to the addresses that are pinned. */
 static bool is_still_allowed(const struct exchange *exchange)
 {
@@ -156,6 +166,7 @@ static bool is_still_allowed(const struct exchange *exchange)
     setup.decision = policy_decide(setup.policy, &setup.request, &arena);
     const struct credential *credential = setup.decision.credential;
     return setup.decision.verdict == VERDICT_ALLOW && exchange->upload.trailers.count == 0 &&
+           keeps_stream_limit(exchange, setup.decision.stream_limit) &&
            slice_equals(setup.decision.action.credential, exchange->decision.action.credential) &&
            (!credential || services->generation->secrets[credential->index].injector) &&
            !destination_check(setup.policy, setup.decision.grant, &services->surroundings,

@@ -35,6 +35,7 @@ struct upload {
     struct buffer body;
     size_t forwarded; /* of `body`, to the present origin leg */
     uint64_t total_size;
+    struct slice opening; /* a copy of what was judged of a body that streams: a push's commands */
     struct hasher hasher;
     struct digest digest;        /* once complete */
     struct header_list trailers; /* once complete: those that may be sent */
@@ -193,6 +194,7 @@ void hold_return_unused_approval(struct exchange *exchange);
 /* upload.c */
 bool upload_expects_invitation(const struct exchange *exchange);
 void upload_collect(struct exchange *exchange);
+void upload_keep_opening(struct exchange *exchange); /* once it is allowed */
 void upload_receive(struct exchange *exchange, struct slice bytes);
 void upload_receive_end(struct exchange *exchange, struct header_list trailers);
 void upload_forward(struct exchange *exchange);

@@ -51,6 +51,7 @@ static struct audit_record describe_request(struct exchange *exchange, enum audi
         .stripped = slice_take(arena_join(arena, decision->stripped, S(",")), MAX_LIST_SIZE),
         .headers = list_names(decision->action.headers, arena),
         .body_type = name_body_type(exchange),
+        .operation = decision->operation,
     };
 }
 
@@ -69,7 +70,8 @@ static void add_review(struct audit_record *record, const struct review *review)
     if (!review)
         return;
     const struct petition *petition = review->screening.petition;
-    record->verdict = petition && petition->cause == CAUSE_EXCEPTION ? S("exception") : review->verdict;
+    record->verdict =
+        petition && petition->cause == CAUSE_EXCEPTION ? S("exception") : review->verdict;
     record->rule = review->rule;
     record->calls = buffer_view(&review->calls);
     record->approver = review->approver;

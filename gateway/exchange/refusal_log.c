@@ -89,7 +89,7 @@ static const size_t text_fields[] = {
     offsetof(struct audit_record, session),        offsetof(struct audit_record, rule),
     offsetof(struct audit_record, verdict),        offsetof(struct audit_record, calls),
     offsetof(struct audit_record, approver),       offsetof(struct audit_record, headers),
-    offsetof(struct audit_record, body_type),
+    offsetof(struct audit_record, body_type),      offsetof(struct audit_record, operation),
 };
 
 /* How many of those fields two refusals share to be counted together. */

@@ -23,6 +23,15 @@ void upload_collect(struct exchange *exchange)
     leg_send_head(exchange->agent, &(struct message){.status = 100});
 }
 
+void upload_keep_opening(struct exchange *exchange)
+{
+    struct upload *upload = &exchange->upload;
+    size_t size = exchange->decision.judged_size;
+    if (!upload->is_complete && size > upload->opening.size)
+        upload->opening =
+            arena_copy(&exchange->arena, slice_take(buffer_view(&upload->body), size));
+}
+
 void upload_forget(struct upload *upload)
 {
     upload->is_forgotten = true;
@@ -62,7 +71,10 @@ void upload_receive(struct exchange *exchange, struct slice bytes)
     if (!exchange->is_raw)
         hasher_add(&upload->hasher, bytes);
     buffer_append(&upload->body, bytes);
-    if (!upload->is_being_checked)
+    size_t limit = exchange->decision.stream_limit;
+    if (limit && upload->total_size > limit)
+        exchange_refuse(exchange, body_refuse_size(limit, "", &exchange->arena));
+    else if (!upload->is_being_checked)
         upload_forward(exchange);
     else if (exchange_settle_memory(exchange) && upload->total_size > exchange->decision.body_limit)
         stages_run(exchange);

@@ -43,6 +43,7 @@ static const size_t text_fields[EVENT_TEXT_COUNT] = {
     AT(record.verdict),
     AT(record.headers),
     AT(record.body_type),
+    AT(record.operation),
 };
 static const size_t number_fields[] = {AT(input_tokens), AT(output_tokens), AT(cost)};
 

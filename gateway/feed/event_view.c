@@ -31,6 +31,7 @@ static const struct named_field texts[] = {
     {"code", AT(record.code)},
     {"detail", AT(record.detail)},
     {"body_type", AT(record.body_type)},
+    {"operation", AT(record.operation)},
     {"stage", AT(stage)},
     {"tool", AT(tool)},
     {"verdict", AT(record.verdict)},

@@ -8,7 +8,7 @@
  *
  *   cursor (unless 0), id, time, kind, agent, session, credential, origin, address, method, path,
  *   summary, grant, rule (a number), policy_version, approver, action_hash, status, duration_ms,
- *   code, sent, outcome, detail, stripped[], headers[], body_type, count, request_bytes,
+ *   code, sent, outcome, detail, stripped[], headers[], body_type, operation, count, request_bytes,
  *   response_bytes, refused, stage, tool, verdict, reason (the same as detail), model,
  *   input_tokens, output_tokens, cost_cents
  *

@@ -3,6 +3,7 @@
 #include "policy/base/json.h"
 #include "policy/base/text.h"
 #include "policy/body/document.h"
+#include "policy/operation.h"
 
 static struct petition describe_action(const struct screening_setup *setup,
                                        const struct decision *decision, struct arena *arena)
@@ -135,10 +136,28 @@ static struct digest derive_session_key(const struct petition *petition, const s
     return digest_of(buffer_view(&encoding));
 }
 
+/* A push's refs, or a GraphQL request's root fields. */
+static void add_operation(struct header_list *fields, const struct decision *decision,
+                          struct request request, struct arena *arena)
+{
+    const struct body_rule *rule = &decision->grant->body;
+    if (rule->kind < BODY_GIT)
+        return;
+    SCOPED(arena_release) struct arena scratch = {0};
+    request.headers = decision->headers;
+    request.target = decision->action.target;
+    struct slice_list words = operation_check(rule, &request, &scratch).words;
+    SCOPED(json_release) yyjson_mut_doc *document = json_create();
+    if (words.count)
+        header_list_add(
+            fields, arena, slice_of(body_kind_names[rule->kind]),
+            json_write(json_string(document, arena_join(&scratch, words, S(" "))), 0, arena));
+}
+
 /* An approval for the session speaks of the values that its own grant checks. Where another grant
  * lets the request through they are not checked, so each call is asked for. */
 static void add_fields(struct petition *petition, const struct decision *decision,
-                       struct arena *arena)
+                       const struct request *request, struct arena *arena)
 {
     const struct grant *grant = decision->grant;
     SCOPED(document_release)
@@ -146,6 +165,7 @@ static void add_fields(struct petition *petition, const struct decision *decisio
     yyjson_val *root = yyjson_doc_get_root(document);
     if (!grant->is_tunnel)
         add_path_values(&petition->fields, grant, decision->path, arena);
+    add_operation(&petition->fields, decision, *request, arena);
     add_clause_values(&petition->fields, grant, root, arena);
     petition->covers_session &= decision->approving == grant;
     petition->session_key = derive_session_key(petition, grant);
@@ -181,7 +201,7 @@ struct refusal petitioner_draw_up(const struct screening_setup *setup,
     struct refusal refusal = add_body(petition, decision, request->body, arena);
     if (refusal.code)
         return refusal;
-    add_fields(petition, decision, arena);
+    add_fields(petition, decision, request, arena);
     screening->petition = petition;
     return refusal_none();
 }

@@ -43,7 +43,7 @@ static struct refusal refuse(struct arena *arena, const struct error *error)
     return refusal_make(arena, CODE_BODY_NOT_ALLOWED, "%s", error->text);
 }
 
-static struct refusal refuse_size(size_t max_bytes, const char *when, struct arena *arena)
+struct refusal body_refuse_size(size_t max_bytes, const char *when, struct arena *arena)
 {
     return refusal_make(arena, CODE_BODY_TOO_LARGE, "the body is over the grant's %zu bytes%s",
                         max_bytes, when);
@@ -180,7 +180,7 @@ struct refusal body_decode(enum coding coding, struct slice *body, size_t max_by
                            struct buffer *plain, struct arena *arena)
 {
     if (body->size > max_bytes)
-        return refuse_size(max_bytes, "", arena);
+        return body_refuse_size(max_bytes, "", arena);
     if (coding == CODING_IDENTITY)
         return refusal_none();
     if (coding == CODING_UNKNOWN)
@@ -190,7 +190,7 @@ struct refusal body_decode(enum coding coding, struct slice *body, size_t max_by
                             "Content-Encoding says br, but the body is JSON as it stands");
     bool valid = decompress(coding, *body, max_bytes, plain);
     if (buffer_size(plain) > max_bytes)
-        return refuse_size(max_bytes, " once decompressed", arena);
+        return body_refuse_size(max_bytes, " once decompressed", arena);
     if (!valid)
         return refusal_make(arena, CODE_BODY_NOT_ALLOWED,
                             "the body is not compressed as Content-Encoding says, or is cut");
@@ -283,7 +283,7 @@ struct refusal body_check(const struct body_rule *rule, struct header_list heade
     if (!read_format(rule->kind, headers, &format, &error))
         return refuse(arena, &error);
     if (body.size > rule->max_bytes)
-        return refuse_size(rule->max_bytes, "", arena);
+        return body_refuse_size(rule->max_bytes, "", arena);
     if (rule->kind == BODY_JSON)
         return check_json(rule, format.coding, body, arena);
     if (rule->kind == BODY_FORM)

@@ -78,6 +78,8 @@ struct refusal body_check_clauses(struct clause_list clauses, yyjson_val *root,
 yyjson_doc *body_document(const struct body_rule *rule, struct header_list headers,
                           struct slice body);
 
+struct refusal body_refuse_size(size_t max_bytes, const char *when, struct arena *arena);
+
 /* Undoes a coding: `*body` becomes a view of `plain`, which an identity body leaves empty. */
 struct refusal body_decode(enum coding coding, struct slice *body, size_t max_bytes,
                            struct buffer *plain, struct arena *arena);

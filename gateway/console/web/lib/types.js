@@ -71,7 +71,8 @@
  *   method: Text, path: Text, summary: Text, grant: Text, rule: number?, policy_version: Text,
  *   approver: Text, action_hash: Text, status: number?, duration_ms: number?, code: Text,
  *   sent: Text, outcome: Text, detail: Text, stripped: string[]?, headers: string[]?,
- *   body_type: Text, count: number?, request_bytes: number?, response_bytes: number?, stage: Text,
+ *   body_type: Text, operation: Text,
+ *   count: number?, request_bytes: number?, response_bytes: number?, stage: Text,
  *   tool: Text, verdict: Text, model: Text, input_tokens: number?, output_tokens: number?,
  *   cost_cents: number?}} FeedEvent
  * @typedef {{events: FeedEvent[], has_more: boolean, next: number, newest: number}} EventPage

@@ -30,6 +30,7 @@ function coordinates(event) {
     ["query", null],
     ["headers", code(event.headers?.join(", "))],
     ["body", code(event.body_type)],
+    ["operation", code(event.operation)],
     ["tool", event.tool && [code(event.tool), " ", muted(`at ${event.stage}`)]],
     ["rule", ruleLink(event.rule)],
     ["approval", null],

@@ -23,6 +23,10 @@ static const char policy_text[] =
     "- {agents: neighbour, credential: hidden, origin: https://hidden.test, path: /, methods: "
     "GET}\n"
     "- {name: plain, origin: 'http://b.test:81', path_prefix: /, methods: GET}\n"
+    "- {name: git, origin: https://d.test, path: /, methods: POST,\n"
+    "   body: {type: git, service: push, refs: {deny: main}, options: o}}\n"
+    "- {name: graphql, origin: https://e.test, path: /, methods: POST,\n"
+    "   body: {type: graphql, fields: {allow: f}}}\n"
     "- {name: pinned, origin: https://c.test, tunnel: true}\n";
 
 static struct arena arena;
@@ -93,6 +97,13 @@ TEST(grants_have_every_rule)
         "  'rate': {'requests': 2, 'per_seconds': 3}},"
         " {'name': 'plain', 'origin': 'http://b.test:81', 'methods': ['GET'], 'path_prefix': '/',"
         "  'body': 'forbidden', 'redirects': 'deny'},"
+        " {'name': 'git', 'origin': 'https://d.test', 'methods': ['POST'], 'path': '/',"
+        "  'body': {'type': 'git', 'service': ['push'], 'deletes': false, 'options': ['o'],"
+        "           'refs': {'allow': ['refs/heads/*'], 'deny': ['refs/heads/main']}},"
+        "  'redirects': 'deny'},"
+        " {'name': 'graphql', 'origin': 'https://e.test', 'methods': ['POST'], 'path': '/',"
+        "  'body': {'type': 'graphql', 'max_bytes': 33554432, 'operations': ['query'],"
+        "           'fields': {'allow': ['f']}}, 'query': {'allow': []}, 'redirects': 'deny'},"
         " {'name': 'pinned', 'origin': 'https://c.test', 'tunnel': true}]");
 }
 

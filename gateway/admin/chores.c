@@ -10,6 +10,7 @@
 
 enum {
     FEED_MS = 150,
+    SWEEP_MS = 250,
     TIDY_MS = 3 * SECONDS,
 };
 
@@ -207,8 +208,18 @@ static void on_tidy_due(struct timer *timer)
     timer_set(timer, office->loop, TIDY_MS, on_tidy_due);
 }
 
+static void on_sweep_due(struct timer *timer)
+{
+    struct office *office = CONTAINER_OF(timer, struct office, sweep_timer);
+    bool has_swept;
+    struct error error;
+    bool is_well = office_check(office, approvals_sweep(office->store, &has_swept, &error), &error);
+    timer_set(timer, office->loop, is_well && has_swept ? 1 : SWEEP_MS, on_sweep_due);
+}
+
 void chores_start(struct office *office)
 {
+    timer_set(&office->sweep_timer, office->loop, SWEEP_MS, on_sweep_due);
     timer_set(&office->feed_timer, office->loop, FEED_MS, on_feed_due);
     timer_set(&office->tidy_timer, office->loop, TIDY_MS, on_tidy_due);
 }
@@ -219,4 +230,5 @@ void chores_stop(struct office *office)
         flush_events(office);
     timer_release(&office->feed_timer);
     timer_release(&office->tidy_timer);
+    timer_release(&office->sweep_timer);
 }

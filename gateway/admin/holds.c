@@ -4,7 +4,6 @@
 
 #include "gateway/admin/office_internal.h"
 #include "gateway/os/clock.h"
-#include "gateway/store/approvals.h"
 #include "policy/base/memory.h"
 
 enum {
@@ -21,7 +20,7 @@ struct hold {
     char text[];
 };
 
-static struct slice holder_of(const struct office *office)
+struct slice holds_holder(const struct office *office)
 {
     return office->order.guest_session.size ? office->order.guest_session : S("serve");
 }
@@ -120,44 +119,13 @@ static void hold_create(struct peer *peer, uint64_t number, const struct approva
     wait_for(hold, approval);
 }
 
-static enum store_result ask(struct office *office, const struct petition *petition,
-                             struct arena *arena, struct approval *approval)
+void holds_take(struct peer *peer, uint64_t number, const struct petition *petition,
+                const struct approval *approval)
 {
-    if (!office->store)
-        return STORE_FAILED;
-    const struct settings *settings = office_config(office)->settings;
-    struct approval_terms terms = {
-        .holder = holder_of(office),
-        .hold_ms = (int64_t)(settings->approvals.timeout_seconds * SECONDS),
-        .max_pending = settings->approvals.pending_per_agent,
-        .max_bytes = settings->limits.buffered_bytes,
-    };
-    struct error error;
-    enum store_result result =
-        approval_ask(office->store, petition, terms, arena, approval, &error);
-    office_check(office, result, &error);
-    return result;
-}
-
-bool holds_ask(struct peer *peer, const struct missive *missive)
-{
-    SCOPED(arena_release) struct arena arena = {0};
-    struct petition petition;
-    if (!petition_decode(missive->payload, &arena, &petition) ||
-        !office_accepts_party(peer->office, petition.agent, petition.session))
-        return false;
-
-    struct approval approval;
-    enum store_result result = ask(peer->office, &petition, &arena, &approval);
-    if (result == STORE_OK && is_pending(&approval)) {
-        hold_create(peer, missive->number, &approval, petition.policy_version);
-        return true;
-    }
-    struct answer refusal = {result == STORE_FULL ? ANSWER_TOO_MANY : ANSWER_UNAVAILABLE};
-    peer_answer(peer, missive->number,
-                result == STORE_OK ? conclude(peer->office, &approval) : refusal,
-                petition.request_id);
-    return true;
+    if (is_pending(approval))
+        hold_create(peer, number, approval, petition->policy_version);
+    else
+        peer_answer(peer, number, conclude(peer->office, approval), petition->request_id);
 }
 
 void holds_return(struct office *office, struct slice approval)
@@ -170,7 +138,7 @@ void holds_return(struct office *office, struct slice approval)
 void holds_review(struct office *office)
 {
     SCOPED(arena_release) struct arena arena = {0};
-    struct approval_filter filter = {.holder = holder_of(office)};
+    struct approval_filter filter = {.holder = holds_holder(office)};
     struct approval_list ripe;
     struct error error;
     if (office->holds.count == 0 ||
@@ -197,5 +165,5 @@ void holds_void_stale(struct office *office)
 void holds_detach_all(struct office *office)
 {
     struct error error;
-    office_check(office, approvals_detach_all(office->store, holder_of(office), &error), &error);
+    office_check(office, approvals_detach_all(office->store, holds_holder(office), &error), &error);
 }

@@ -212,9 +212,9 @@ struct office *office_open(const struct office_order *order, struct loop *loop, 
         .store = order->store,
         .opened_at = loop_now(loop),
     };
-    struct list *lists[] = {&office->favours,    &office->peers,     &office->notes,
-                            &office->barriers,   &office->followers, &office->due_accounts,
-                            &office->subscribers};
+    struct list *lists[] = {&office->favours,     &office->peers,     &office->notes,
+                            &office->barriers,    &office->followers, &office->due_accounts,
+                            &office->subscribers, &office->deliveries};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
     if (channel_open(&office->keeper, loop, order->channel))
@@ -239,6 +239,7 @@ bool office_close(struct office *office)
 
     channel_close(&office->keeper);
     timer_release(&office->parting_timer);
+    timer_release(&office->delivery_timer);
     table_release(&office->accounts);
     table_release(&office->holds);
     briefing_release(&office->briefing);

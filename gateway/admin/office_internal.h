@@ -7,6 +7,7 @@
  *   notes.c      charges and sightings, until they are stored
  *   sequences.c  sightings through the trackers
  *   accounts.c   cap queries and reservations
+ *   petitions.c  petitions, until they are stored
  *   holds.c      requests that wait for a person
  *   chores.c     what time calls for: the feed, pruning, credentials that expire
  */
@@ -17,7 +18,7 @@
 #include "gateway/admin/protocol.h"
 #include "gateway/liaison/line.h"
 #include "gateway/net/timer.h"
-#include "gateway/store/store.h"
+#include "gateway/store/approvals.h"
 #include "policy/base/digest.h"
 
 struct claim;
@@ -54,11 +55,13 @@ struct office {
 
     struct table accounts; /* by session */
     struct list due_accounts;
+    struct list deliveries; /* tickets of petitions that are partly stored */
+    struct timer delivery_timer;
     struct table holds; /* by approval */
     bool may_have_stale_approvals;
 
     struct list subscribers;
-    struct timer feed_timer, tidy_timer;
+    struct timer feed_timer, tidy_timer, sweep_timer;
     uint64_t events_taken, events_lost, events_flushed;
     uint64_t event_cursor;
     int64_t next_notice; /* Unix seconds */
@@ -148,8 +151,13 @@ void claim_release(struct claim *claim);                                     /* 
 void accounts_mark_all_due(struct office *office);
 void accounts_review(struct office *office, bool is_spend_known);
 
-/* holds.c */
-MUST_USE bool holds_ask(struct peer *peer, const struct missive *missive);
+/* petitions.c */
+MUST_USE bool petitions_take(struct peer *peer, const struct missive *missive);
+
+/* holds.c. The second answers the question, now or when the approval is no longer pending. */
+struct slice holds_holder(const struct office *office);
+void holds_take(struct peer *peer, uint64_t number, const struct petition *petition,
+                const struct approval *approval);
 void holds_return(struct office *office, struct slice approval);
 void holds_review(struct office *office);
 void holds_void_stale(struct office *office);

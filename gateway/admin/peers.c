@@ -132,7 +132,7 @@ static const struct handler {
     [MISSIVE_CHARGE] = {on_charge, .has_party = true},
     [MISSIVE_ASK_CAP] = {on_ask_cap, .has_party = true, .opens_ticket = true},
     [MISSIVE_ASK_SEQUENCES] = {on_ask_sequences, .opens_ticket = true},
-    [MISSIVE_ASK_PERSON] = {holds_ask, .opens_ticket = true},
+    [MISSIVE_ASK_PERSON] = {petitions_take, .opens_ticket = true},
     [MISSIVE_CANCEL] = {on_cancel},
     [MISSIVE_RESERVATION] = {on_reservation, .has_party = true, .opens_ticket = true},
     [MISSIVE_CAUGHT_UP] = {on_caught_up},

@@ -33,10 +33,8 @@ static struct digest bind_to(const struct petition *petition, const struct diges
     hasher_add(&hasher, digest_view(subject));
     hasher_add(&hasher, petition->cause == CAUSE_RESULT ? S("r") : S("q"));
     hasher_add(&hasher, petition->covers_session ? S("s") : S("c"));
-    for (size_t i = 0; i < petition->calls.count; i++) {
+    for (size_t i = 0; i < petition->calls.count; i++) /* the action hash covers their values */
         hash_sized(&hasher, petition->calls.items[i].name);
-        hash_sized(&hasher, petition->calls.items[i].value);
-    }
     return hasher_finish(&hasher);
 }
 
@@ -107,33 +105,37 @@ static void join(const struct asking *asking)
         settle(asking->store, approval);
 }
 
-static void make_room(const struct asking *asking, size_t size)
+static void check_room(const struct asking *asking)
 {
-    struct database *state = &asking->store->state;
+    struct store *store = asking->store;
+    struct approval_terms terms = asking->terms;
     struct slice agent = asking->petition->agent;
-    struct rows sums = SQL_QUERY(
-        state, "SELECT count(*), sum(size) FROM approvals WHERE agent = ?1 AND state = " PENDING,
+    size_t count = (size_t)SQL_NUMBER(
+        &store->state, "SELECT count(*) FROM approvals WHERE agent = ?1 AND state = " PENDING,
         TEXT(agent));
-    if (rows_next(sums) && ((size_t)row_number(sums, 0) >= asking->terms.max_pending ||
-                            (size_t)row_number(sums, 1) + size > asking->terms.max_bytes))
-        sql_refuse(state, STORE_FULL,
+    if (count >= terms.max_pending ||
+        (terms.lodging->stored == 0 &&
+         bundles_size_of(store, agent) + terms.lodging->encoded.size > terms.max_bytes))
+        sql_refuse(&store->state, STORE_FULL,
                    "an agent may have %zu approvals pending, of %zu bytes in all",
-                   asking->terms.max_pending, asking->terms.max_bytes);
-    SQL_RUN(state,
+                   terms.max_pending, terms.max_bytes);
+}
+
+static void forget_finished(struct store *store, struct slice agent)
+{
+    SQL_RUN(&store->state,
             "DELETE FROM approvals WHERE id IN (SELECT id FROM approvals WHERE agent = ?1 AND "
             "state > " APPROVED " AND holder = '' ORDER BY number DESC LIMIT 1000 OFFSET ?2)",
             TEXT(agent), NUMBER(MAX_FINISHED_FOR_AN_AGENT));
 }
 
-static void store_petition(struct store *store, struct slice id, const struct petition *petition,
-                           struct slice encoded)
+static void store_head(struct store *store, struct slice id, const struct petition *petition)
 {
     struct petition head = *petition;
     head.fields = head.calls = (struct header_list){0};
     head.body = S("");
     SCOPED(buffer_release) struct buffer encoded_head = {0};
     petition_encode(&head, &encoded_head);
-    SQL_RUN(&store->state, "INSERT INTO petitions VALUES (?1, ?2)", TEXT(id), BLOB(encoded));
     SQL_RUN(&store->state, "INSERT INTO petition_heads VALUES (?1, ?2)", TEXT(id),
             BLOB(buffer_view(&encoded_head)));
 }
@@ -142,10 +144,8 @@ static void create(const struct asking *asking)
 {
     struct store *store = asking->store;
     const struct petition *petition = asking->petition;
-    SCOPED(buffer_release) struct buffer encoded = {0};
-    petition_encode(petition, &encoded);
-    make_room(asking, buffer_size(&encoded));
-    struct slice id = store_random_hex(&store->scratch, ID_RANDOM_SIZE);
+    struct slice id = slice_of(asking->terms.lodging->id);
+    forget_finished(store, petition->agent);
     struct digest operation = digest_of(petition->operation);
     int64_t number = counter_next(store, S("approvals")), now_ms = store->clock();
     SQL_RUN(&store->state,
@@ -158,11 +158,27 @@ static void create(const struct asking *asking)
             NUMBER(now_ms + asking->terms.hold_ms), TEXT(asking->terms.holder),
             NUMBER(petition->covers_session), BLOB(digest_view(&asking->binding)),
             BLOB(digest_view(&asking->cover)), BLOB(digest_view(&operation)),
-            NUMBER(buffer_size(&encoded)), TEXT(petition_sentence(petition, &store->scratch)));
-    store_petition(store, id, petition, buffer_view(&encoded));
+            NUMBER(asking->terms.lodging->encoded.size),
+            TEXT(petition_sentence(petition, &store->scratch)));
+    store_head(store, id, petition);
     approval_read(store, id, asking->arena, asking->approval);
     asking->approval->is_new = true;
     approval_announce(store, asking->approval, "asked");
+}
+
+/* Nobody hears of an approval before all of its petition is there. */
+static void lodge(const struct asking *asking)
+{
+    struct store *store = asking->store;
+    struct lodging *lodging = asking->terms.lodging;
+    check_room(asking);
+    if (lodging->stored == 0)
+        memcpy(lodging->id, store_random_hex(&store->scratch, ID_RANDOM_SIZE).data,
+               (size_t)2 * ID_RANDOM_SIZE);
+    if (bundle_write_piece(store, asking->petition->agent, lodging))
+        create(asking);
+    else
+        asking->approval->is_unfinished = true;
 }
 
 static void ask(const struct asking *asking)
@@ -177,7 +193,7 @@ static void ask(const struct asking *asking)
             approval->expires_ms = asking->store->clock() + asking->terms.hold_ms;
         join(asking);
     } else {
-        create(asking);
+        lodge(asking);
     }
 }
 
@@ -189,9 +205,9 @@ static enum store_result finish(struct store *store, struct approval *approval, 
     return result;
 }
 
-enum store_result approval_ask(struct store *store, const struct petition *petition,
-                               struct approval_terms terms, struct arena *arena,
-                               struct approval *approval, struct error *error)
+static enum store_result ask_once(struct store *store, const struct petition *petition,
+                                  struct approval_terms terms, struct arena *arena,
+                                  struct approval *approval, struct error *error)
 {
     struct asking asking = {
         store,
@@ -213,6 +229,22 @@ enum store_result approval_ask(struct store *store, const struct petition *petit
     if (!session.ended_ms && session.restraint != RESTRAINT_QUARANTINE)
         ask(&asking);
     return finish(store, approval, error);
+}
+
+enum store_result approval_ask(struct store *store, const struct petition *petition,
+                               struct approval_terms terms, struct arena *arena,
+                               struct approval *approval, struct error *error)
+{
+    if (terms.lodging)
+        return ask_once(store, petition, terms, arena, approval, error);
+    SCOPED(buffer_release) struct buffer encoded = {0};
+    petition_encode(petition, &encoded);
+    terms.lodging = &(struct lodging){buffer_view(&encoded)};
+    enum store_result result;
+    do
+        result = ask_once(store, petition, terms, arena, approval, error);
+    while (approval->is_unfinished);
+    return result;
 }
 
 enum store_result approval_claim(struct store *store, struct slice id, struct arena *arena,

@@ -2,23 +2,6 @@
 #include "gateway/store/internal.h"
 #include "policy/base/text.h"
 
-#define MAX_PRECEDENT_BYTES (128 * MIB)
-
-/* Later calls of the operation are compared with this one. Those approved longest ago make room. */
-static void set_precedent(struct store *store, const struct approval *approval)
-{
-    SQL_RUN(&store->state,
-            "INSERT INTO precedents SELECT operation, ?2, size, petition "
-            "FROM approvals JOIN petitions USING (id) WHERE id = ?1 "
-            "ON CONFLICT (operation) DO UPDATE SET approved_ms = excluded.approved_ms,"
-            "  size = excluded.size, petition = excluded.petition",
-            TEXT(approval->id), NUMBER(approval->decided_ms));
-    while ((size_t)SQL_NUMBER(&store->state, "SELECT sum(size) FROM precedents") >
-           MAX_PRECEDENT_BYTES)
-        SQL_RUN(&store->state, "DELETE FROM precedents WHERE operation = "
-                               "(SELECT operation FROM precedents ORDER BY approved_ms LIMIT 1)");
-}
-
 /* Nobody has looked at these, so none becomes a precedent. */
 static void approve_covered(struct store *store, const struct approval *approval)
 {
@@ -41,7 +24,7 @@ static void approve(struct store *store, struct approval *approval)
     approval->expires_ms =
         approval->decided_ms + (approval->covers_session ? APPROVAL_SESSION_MS : APPROVAL_RETRY_MS);
     if (approval->cause != CAUSE_RESULT)
-        set_precedent(store, approval);
+        bundle_make_precedent(store, approval->id);
     approval_move(store, approval, APPROVAL_APPROVED);
     if (approval->covers_session)
         approve_covered(store, approval);
@@ -65,7 +48,7 @@ static void refuse_late(struct store *store, const struct approval *approval)
 static void describe(struct store *store, const struct approval *approval, struct change *change)
 {
     struct petition petition;
-    approval_read_head(store, approval->id, &petition);
+    approval_read_head(store, approval->id, &store->scratch, &petition);
     struct slice hash = text_hex(&store->scratch, digest_view(&petition.action_hash));
     store_describe(store, change,
                    approval->state == APPROVAL_DENIED ? "approvals deny" : "approvals approve",

@@ -15,7 +15,7 @@ enum store_result approvals_void_stale(struct store *store, struct slice run,
     for (size_t i = 0; i < waiting.count; i++) {
         struct approval *approval = &waiting.items[i];
         struct petition head = {0};
-        approval_read_head(store, approval->id, &head);
+        approval_read_head(store, approval->id, &store->scratch, &head);
         if (slice_equals(head.policy_version, policy_version))
             continue;
         sql_begin_light(&store->state);

@@ -28,30 +28,29 @@ yyjson_mut_val *approval_json(yyjson_mut_doc *document, const struct approval *a
     return object;
 }
 
-static bool take_petition(struct store *store, struct rows rows, struct petition *petition)
+/* False if only its head is left. */
+static bool read_petition(struct store *store, const struct approval *approval, struct arena *arena,
+                          struct petition *petition)
 {
-    if (!rows_next(rows))
-        return false;
-    approval_decode(store, row_copy(rows, 0, &store->scratch), petition);
-    return true;
+    struct slice bytes;
+    bool is_whole =
+        approval->state == APPROVAL_PENDING && bundle_read(store, approval->id, arena, &bytes);
+    if (is_whole)
+        approval_decode(store, bytes, arena, petition);
+    else
+        approval_read_head(store, approval->id, arena, petition);
+    return is_whole;
 }
 
-static struct petition_context read_petition(struct store *store, struct slice id,
-                                             struct petition *petition)
+static struct petition_context read_precedent(struct store *store, struct slice id,
+                                              struct arena *arena)
 {
-    struct database *state = &store->state;
-    if (!take_petition(store,
-                       SQL_QUERY(state, "SELECT petition FROM petitions WHERE id = ?1", TEXT(id)),
-                       petition)) {
-        approval_read_head(store, id, petition);
-        return (struct petition_context){.is_body_gone = true};
-    }
-    struct petition precedent = {0};
-    struct rows rows = SQL_QUERY(
-        state, "SELECT petition FROM precedents JOIN approvals USING (operation) WHERE id = ?1",
-        TEXT(id));
-    bool has_previous = take_petition(store, rows, &precedent);
-    return (struct petition_context){.has_previous = has_previous, .previous_body = precedent.body};
+    struct slice bytes;
+    if (!bundle_read(store, bundle_precedent_for(store, id), arena, &bytes))
+        return (struct petition_context){0};
+    struct petition precedent;
+    approval_decode(store, bytes, arena, &precedent);
+    return (struct petition_context){.has_previous = true, .previous_body = precedent.body};
 }
 
 enum store_result approval_read_petition(struct store *store, struct slice id, struct arena *arena,
@@ -60,12 +59,7 @@ enum store_result approval_read_petition(struct store *store, struct slice id, s
 {
     sql_begin_reading(&store->state);
     approval_read(store, id, arena, approval);
-    struct rows rows = SQL_QUERY(&store->state,
-                                 "SELECT coalesce((SELECT petition FROM petitions WHERE id = ?1), "
-                                 "petition) FROM petition_heads WHERE id = ?1",
-                                 TEXT(id));
-    if (!petition_decode(rows_next(rows) ? row_copy(rows, 0, arena) : S(""), arena, petition))
-        sql_refuse(&store->state, STORE_FAILED, "the store is damaged: a request cannot be read");
+    read_petition(store, approval, arena, petition);
     return store_finish(store, error);
 }
 
@@ -73,16 +67,17 @@ enum store_result approval_view(struct store *store, struct slice id, enum view_
                                 yyjson_mut_doc *document, yyjson_mut_val **view,
                                 struct error *error)
 {
+    SCOPED(arena_release) struct arena arena = {0};
     struct approval approval;
     struct petition petition;
+    struct petition_context context = {.is_body_gone = true};
     approvals_catch_up(store);
     sql_begin_reading(&store->state);
-    approval_read(store, id, &store->scratch, &approval);
-    struct petition_context context = read_petition(store, id, &petition);
+    approval_read(store, id, &arena, &approval);
+    if (read_petition(store, &approval, &arena, &petition))
+        context = read_precedent(store, id, &arena);
 
     /* A large body takes a while to compare, and no lock is held meanwhile. */
-    SCOPED(arena_release) struct arena kept = store->scratch;
-    store->scratch = (struct arena){0};
     enum store_result result = store_finish(store, error);
     *view = result == STORE_OK ? approval_json(document, &approval) : NULL;
     if (*view)

@@ -45,23 +45,25 @@ void approval_read(struct store *store, struct slice id, struct arena *arena,
         sql_refuse(&store->state, STORE_MISSING, "there is no approval %s", store_quote(store, id));
 }
 
-void approval_decode(struct store *store, struct slice bytes, struct petition *petition)
+void approval_decode(struct store *store, struct slice bytes, struct arena *arena,
+                     struct petition *petition)
 {
-    if (!petition_decode(bytes, &store->scratch, petition))
+    if (!petition_decode(bytes, arena, petition))
         sql_refuse(&store->state, STORE_FAILED, "the store is damaged: a request cannot be read");
 }
 
-void approval_read_head(struct store *store, struct slice id, struct petition *petition)
+void approval_read_head(struct store *store, struct slice id, struct arena *arena,
+                        struct petition *petition)
 {
     struct rows rows =
         SQL_QUERY(&store->state, "SELECT petition FROM petition_heads WHERE id = ?1", TEXT(id));
-    approval_decode(store, rows_next(rows) ? row_copy(rows, 0, &store->scratch) : S(""), petition);
+    approval_decode(store, rows_next(rows) ? row_copy(rows, 0, arena) : S(""), arena, petition);
 }
 
 void approval_announce(struct store *store, const struct approval *approval, const char *verb)
 {
     struct petition petition;
-    approval_read_head(store, approval->id, &petition);
+    approval_read_head(store, approval->id, &store->scratch, &petition);
     struct audit_record record = {
         .agent = approval->agent,
         .session = approval->session,
@@ -90,7 +92,7 @@ void approval_move(struct store *store, struct approval *approval, enum approval
             "WHERE id = ?1",
             TEXT(approval->id), NUMBER(state), TEXT(approval->approver),
             NUMBER(approval->decided_ms), NUMBER(approval->expires_ms));
-    SQL_RUN(&store->state, "DELETE FROM petitions WHERE id = ?1", TEXT(approval->id));
+    bundle_drop(store, approval->id);
     approval_announce(store, approval, is_return ? "returned" : approval_state_names[state]);
 }
 

@@ -40,8 +40,9 @@ struct approval {
     bool is_attached, covers_session;
 
     /* What approval_ask or approval_claim has just done. */
-    bool is_new;     /* made it, so it is for this caller to announce */
-    bool is_granted; /* spent it, or found that it covers the session: the request may go */
+    bool is_unfinished; /* stored a piece of it, and nothing else here is set: ask again */
+    bool is_new;        /* made it, so it is for this caller to announce */
+    bool is_granted;    /* spent it, or found that it covers the session: the request may go */
 };
 
 struct approval_list {
@@ -49,10 +50,18 @@ struct approval_list {
     size_t count;
 };
 
+/* How far a petition has got into the store. The caller sets `encoded` and leaves the rest zero. */
+struct lodging {
+    struct slice encoded; /* petition_encode */
+    size_t stored;
+    char id[16];
+};
+
 struct approval_terms {
     struct slice holder;
     int64_t hold_ms;
     size_t max_pending, max_bytes; /* for each agent; past either, the result is STORE_FULL */
+    struct lodging *lodging;       /* to store a large petition over several calls; or NULL */
 };
 
 /* Spends an approval of this action that nobody waits for, or joins such a pending one and renews
@@ -63,6 +72,14 @@ struct approval_terms {
 MUST_USE enum store_result approval_ask(struct store *store, const struct petition *petition,
                                         struct approval_terms terms, struct arena *arena,
                                         struct approval *approval, struct error *error);
+
+/* For a lodging that was begun, and has not become a new approval. */
+MUST_USE enum store_result approval_abandon(struct store *store, const struct lodging *lodging,
+                                            struct error *error);
+
+/* Erases a piece of a body that is no longer kept, if there is one. */
+MUST_USE enum store_result approvals_sweep(struct store *store, bool *has_swept,
+                                           struct error *error);
 
 /* For the request that waits: spends it if it is approved, and expires it if its time is up.
  * Unless it is still pending, it is then no longer attached. */

@@ -115,8 +115,18 @@ void approval_read(struct store *store, struct slice id, struct arena *arena,
                    struct approval *approval);
 struct approval_list approvals_of_rows(struct rows rows, struct arena *arena);
 
-void approval_decode(struct store *store, struct slice bytes, struct petition *petition);
-void approval_read_head(struct store *store, struct slice id, struct petition *petition);
+/* bundles.c. The first two are true if the bundle is now whole, and if there is one. */
+bool bundle_write_piece(struct store *store, struct slice agent, struct lodging *lodging);
+bool bundle_read(struct store *store, struct slice id, struct arena *arena, struct slice *bytes);
+void bundle_drop(struct store *store, struct slice id); /* unless it is a precedent */
+void bundle_make_precedent(struct store *store, struct slice id);
+struct slice bundle_precedent_for(struct store *store, struct slice id); /* its id, or empty */
+size_t bundles_size_of(struct store *store, struct slice agent);
+
+void approval_decode(struct store *store, struct slice bytes, struct arena *arena,
+                     struct petition *petition);
+void approval_read_head(struct store *store, struct slice id, struct arena *arena,
+                        struct petition *petition);
 
 /* Stores the new state and the times, drops the body if it may, and makes the event. */
 void approval_move(struct store *store, struct approval *approval, enum approval_state state);

@@ -60,6 +60,22 @@ static const char *const state_migrations[] = {
     "CREATE TABLE bookmarks ("
     "  name TEXT PRIMARY KEY, cursor BIGINT NOT NULL, pace_ms BIGINT NOT NULL,"
     "  holder TEXT NOT NULL, until_ms BIGINT NOT NULL);",
+
+    "CREATE TABLE bundles ("
+    "  id TEXT PRIMARY KEY, agent TEXT NOT NULL, size BIGINT NOT NULL, operation BLOB UNIQUE,"
+    "  until_ms BIGINT NOT NULL);"
+    "CREATE INDEX bundles_by_agent ON bundles (agent, operation, size);"
+    "CREATE INDEX bundles_by_time ON bundles (until_ms);"
+    "CREATE TABLE pieces ("
+    "  bundle TEXT NOT NULL REFERENCES bundles ON DELETE CASCADE, place BIGINT NOT NULL,"
+    "  bytes BLOB NOT NULL, PRIMARY KEY (bundle, place));"
+    "INSERT INTO bundles SELECT id, agent, size, NULL, 9223372036854775807"
+    "  FROM approvals JOIN petitions USING (id);"
+    "INSERT INTO bundles SELECT hex(operation), '', size, operation, approved_ms + 2678400000"
+    "  FROM precedents;"
+    "INSERT INTO pieces SELECT id, 0, petition FROM petitions;"
+    "INSERT INTO pieces SELECT hex(operation), 0, petition FROM precedents;"
+    "DROP TABLE petitions; DROP TABLE precedents;",
     NULL,
 };
 

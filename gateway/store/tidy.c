@@ -12,7 +12,6 @@ static const struct {
     {AGED("usage WHERE step_ms = 3600000 AND time_ms < ?1"), MONTH_MS},
     {AGED("sessions WHERE ended_ms > 0 AND ended_ms < ?1"), WEEK_MS},
     {AGED("approvals WHERE asked_ms < ?1 AND state > " APPROVED), WEEK_MS},
-    {AGED("precedents WHERE approved_ms < ?1"), MONTH_MS},
     {AGED("notices WHERE time_ms < ?1"), MONTH_MS},
     {AGED("credential_uses WHERE last_ms < ?1"), 24 * MONTH_MS},
 };

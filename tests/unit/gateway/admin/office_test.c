@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "gateway/admin/office_internal.h"
 #include "gateway/liaison/missive.h"
 #include "gateway/os/clock.h"
 #include "gateway/store/approvals.h"
@@ -311,6 +312,28 @@ TEST(a_large_petition_holds_up_nothing)
     assert_int_equal(probe_await(large), ANSWER_YES);
 }
 
+TEST(a_petition_that_is_partly_stored_delays_no_decision_and_may_be_cancelled)
+{
+    stage_open(folder, "limits: {buffered_bytes: 12 MiB}", "");
+    struct slice body = slice_make(arena_zeroed(&arena, 1, 8 * MIB), 8 * MIB);
+    struct probe *small = petition(1, S("a"));
+    await_held(1);
+    struct probe *large = petition(0, body);
+    TURN_UNTIL(!list_is_empty(&stage.office->deliveries));
+    decide_oldest(true);
+    assert_int_equal(probe_await(small), ANSWER_YES);
+    question_cancel(&large->question);
+    TURN_UNTIL(list_is_empty(&stage.office->deliveries));
+    assert_int_equal(pending().count, 0);
+
+    struct probe *again = petition(0, body); /* there is room once the first is erased */
+    while (office_figures(stage.office)->held_requests == 0) {
+        if (again->kind == ANSWER_TOO_MANY)
+            again = petition(0, body);
+        stage_turn();
+    }
+}
+
 TEST(questions_give_up_on_an_admin_process_that_stays_away)
 {
     stage_open(folder, "", "");
@@ -430,6 +453,7 @@ int main(void)
         STAGED(a_yes_that_its_own_request_takes_up_serves_no_retry),
         STAGED(a_new_policy_voids_what_nobody_waits_for),
         STAGED(a_large_petition_holds_up_nothing),
+        STAGED(a_petition_that_is_partly_stored_delays_no_decision_and_may_be_cancelled),
         STAGED(questions_give_up_on_an_admin_process_that_stays_away),
         STAGED(without_a_store_questions_are_refused_and_charges_kept),
         STAGED(events_reach_the_store_and_its_subscribers),

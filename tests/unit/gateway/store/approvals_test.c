@@ -294,6 +294,76 @@ TEST(only_the_last_approved_body_is_kept)
     assert_false(slice_contains(disk, S("first-body")) || slice_contains(disk, S("denied-body")));
 }
 
+static size_t sweep(void)
+{
+    size_t steps = 0;
+    for (bool has_swept = true; has_swept; steps += has_swept)
+        assert_ok(approvals_sweep(store, &has_swept, &error));
+    return steps;
+}
+
+static struct lodging lodging_of(const struct petition *petition)
+{
+    SCOPED(buffer_release) struct buffer encoded = {0};
+    petition_encode(petition, &encoded);
+    return (struct lodging){arena_copy(&arena, buffer_view(&encoded))};
+}
+
+static enum store_result lodge(const struct petition *petition, struct lodging *lodging,
+                               struct approval *approval)
+{
+    struct approval_terms roomy = {S("serve"), 2 * MINUTE, 4, 3 * MIB / 2, lodging};
+    return approval_ask(store, petition, roomy, &arena, approval, &error);
+}
+
+static struct slice lodge_whole(const char *last_word)
+{
+    struct petition petition = request(arena_format(&arena, "%1000000s", last_word).data);
+    struct lodging lodging = lodging_of(&petition);
+    struct approval approval;
+    for (int step = 1; step <= 4; step++) {
+        assert_int_equal(list((struct approval_filter){1U << APPROVAL_PENDING}).count, 0);
+        assert_ok(lodge(&petition, &lodging, &approval));
+        assert_true(approval.is_unfinished == (step < 4) && sweep() == 0);
+    }
+    return approval.id;
+}
+
+TEST(a_large_body_is_stored_and_erased_a_piece_at_a_time)
+{
+    assert_ok(decide(lodge_whole("first-body"), true));
+    struct slice second = lodge_whole("second-body");
+    assert_slice_contains(view_of(second), "×999989⟩second-body");
+    assert_slice_contains(view_of(second), "×999990⟩first-body");
+    assert_ok(decide(second, false));
+    assert_in_range(sweep(), 4, 5);
+    now_ms += 32 * DAY;
+    assert_in_range(sweep(), 4, 5);
+
+    store_close(&store);
+    assert_false(slice_contains(
+        ARENA_CONCAT(&arena, scratch_read("store/state.db"), scratch_read("store/state.db-wal")),
+        S("-body")));
+}
+
+TEST(a_body_counts_against_its_agent_from_its_first_piece_until_it_is_erased)
+{
+    struct petition petition = request(arena_format(&arena, "%1000000s", "").data);
+    struct lodging first = lodging_of(&petition), second = first, third = first, fourth = first;
+    struct approval approval;
+    assert_ok(lodge(&petition, &first, &approval));
+    assert_int_equal(lodge(&petition, &second, &approval), STORE_FULL);
+    assert_ok(approval_abandon(store, &first, &error));
+    assert_true(sweep() > 0);
+    assert_ok(lodge(&petition, &third, &approval));
+
+    now_ms += MINUTE; /* its writer is thought to have died */
+    assert_ok(approvals_sweep(store, &(bool){0}, &error));
+    assert_refused(lodge(&petition, &third, &approval), STORE_MISSING, "too long");
+    sweep();
+    assert_ok(lodge(&petition, &fourth, &approval));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -309,6 +379,8 @@ int main(void)
         STORE_TEST(each_agent_has_limits),
         STORE_TEST(of_processes_that_race_one_wins),
         STORE_TEST(only_the_last_approved_body_is_kept),
+        STORE_TEST(a_large_body_is_stored_and_erased_a_piece_at_a_time),
+        STORE_TEST(a_body_counts_against_its_agent_from_its_first_piece_until_it_is_erased),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -649,8 +649,8 @@ components:
 
     Approval:
       type: object
-      required: [id, state, cause, agent, session, request_id, sentence, asked, expires, decided,
-                 approver, waiting, covers_session]
+      required: [id, state, cause, agent, session, request_id, sentence, headline, asked, expires,
+                 decided, approver, waiting, covers_session]
       properties:
         id: {type: string}
         state: {enum: [pending, approved, denied, expired, spent, void]}
@@ -659,6 +659,7 @@ components:
         session: *text
         request_id: *text
         sentence: {type: string}
+        headline: {type: string, description: The sentence from the operation on}
         asked: *time
         expires: *time
         decided: *time

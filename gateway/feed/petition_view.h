@@ -17,6 +17,7 @@ struct petition_context {
 
 /* Who wants to do what, with which credential and account. It is a few hundred bytes at most. */
 struct slice petition_sentence(const struct petition *petition, struct arena *arena);
+struct slice petition_headline(const struct petition *petition, struct arena *arena); /* its end */
 
 /* Adds these keys to the object, in the order in which to show them. Text that is absent is null.
  *

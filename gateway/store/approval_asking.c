@@ -150,16 +150,18 @@ static void create(const struct asking *asking)
     int64_t number = counter_next(store, S("approvals")), now_ms = store->clock();
     SQL_RUN(&store->state,
             "INSERT INTO approvals (id, number, state, cause, agent, session, request_id, asked_ms,"
-            "  expires_ms, holder, covers_session, binding, cover, operation, size, sentence) "
+            "  expires_ms, holder, covers_session, binding, cover, operation, size, sentence, "
+            "headline) "
             "VALUES (?1, ?2, " PENDING
-            ", ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)",
+            ", ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)",
             TEXT(id), NUMBER(number), NUMBER(petition->cause), TEXT(petition->agent),
             TEXT(petition->session), BLOB(request_of(asking)), NUMBER(now_ms),
             NUMBER(now_ms + asking->terms.hold_ms), TEXT(asking->terms.holder),
             NUMBER(petition->covers_session), BLOB(digest_view(&asking->binding)),
             BLOB(digest_view(&asking->cover)), BLOB(digest_view(&operation)),
             NUMBER(asking->terms.lodging->encoded.size),
-            TEXT(petition_sentence(petition, &store->scratch)));
+            TEXT(petition_sentence(petition, &store->scratch)),
+            TEXT(petition_headline(petition, &store->scratch)));
     store_head(store, id, petition);
     approval_read(store, id, asking->arena, asking->approval);
     asking->approval->is_new = true;

@@ -13,6 +13,7 @@ yyjson_mut_val *approval_json(yyjson_mut_doc *document, const struct approval *a
     json_add(document, object, "id", json_visible(document, approval->id));
     json_add_text(document, object, "state", slice_of(approval_state_names[approval->state]));
     json_add_text(document, object, "sentence", approval->sentence);
+    json_add_text(document, object, "headline", approval->headline);
     json_add_text(document, object, "cause", slice_of(cause_names[approval->cause]));
     json_add(document, object, "agent", json_visible(document, approval->agent));
     json_add(document, object, "session", json_visible(document, approval->session));

@@ -19,6 +19,7 @@ struct approval approval_of_row(struct rows rows, struct arena *arena)
         .expires_ms = row_number(rows, 10),
         .is_attached = row_view(rows, 11).size > 0,
         .covers_session = row_number(rows, 12),
+        .headline = row_copy(rows, 13, arena),
     };
     row_fill(rows, 7, approval.request_id, sizeof approval.request_id);
     return approval;

@@ -34,7 +34,7 @@ struct approval {
     enum approval_state state;
     enum petition_cause cause;
     struct slice agent, session, approver;
-    struct slice sentence;             /* petition_sentence */
+    struct slice sentence, headline;   /* petition_view.h */
     uint8_t request_id[AUDIT_ID_SIZE]; /* of the last request that asked */
     int64_t asked_ms, decided_ms, expires_ms;
     bool is_attached, covers_session;

@@ -109,7 +109,7 @@ void approvals_catch_up(struct store *store);
 
 #define APPROVALS_WHERE                                                                            \
     "SELECT id, state, cause, agent, session, approver, sentence, request_id, asked_ms, "          \
-    "decided_ms, expires_ms, holder, covers_session FROM approvals WHERE "
+    "decided_ms, expires_ms, holder, covers_session, headline FROM approvals WHERE "
 struct approval approval_of_row(struct rows rows, struct arena *arena);
 void approval_read(struct store *store, struct slice id, struct arena *arena,
                    struct approval *approval);

@@ -39,7 +39,7 @@ static const char *const state_migrations[] = {
     "CREATE INDEX approvals_by_agent ON approvals (agent, state, size);"
     "CREATE INDEX approvals_by_holder ON approvals (holder);"
     "CREATE INDEX approvals_by_time ON approvals (asked_ms);"
-    /* A petition without body, fields and calls; whole while it is pending; the last approved. */
+    /* A petition without body, fields and calls. The other two tables become bundles below. */
     "CREATE TABLE petition_heads ("
     "  id TEXT PRIMARY KEY REFERENCES approvals ON DELETE CASCADE, petition BLOB NOT NULL);"
     "CREATE TABLE petitions ("
@@ -75,7 +75,9 @@ static const char *const state_migrations[] = {
     "  FROM precedents;"
     "INSERT INTO pieces SELECT id, 0, petition FROM petitions;"
     "INSERT INTO pieces SELECT hex(operation), 0, petition FROM precedents;"
-    "DROP TABLE petitions; DROP TABLE precedents;",
+    "DROP TABLE petitions; DROP TABLE precedents;"
+    "ALTER TABLE approvals ADD COLUMN headline TEXT NOT NULL DEFAULT '';"
+    "UPDATE approvals SET headline = sentence;",
     NULL,
 };
 

@@ -91,7 +91,7 @@ def approve_a_held_curl(browser, agent, origin):
 
     second = hold(agent, seats=2, note=HOSTILE)
     browser.do("see", "nav .count", "2")
-    browser.do("see", ".queue li:nth-child(2)", "builder")
+    browser.do("see", ".queue li:nth-child(2)", "update: POST api.example.test/v1/update")
     assert browser.do("title") == "(2) Approvals · Lockgate"
     assert MARKUP not in browser.do("see", ".request", "40"), "news replaced the open request"
     assert origin.requests == []

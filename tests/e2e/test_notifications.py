@@ -89,8 +89,8 @@ def test_webhooks_announce_each_topic_past_a_stalled_receiver(gateway, agent, or
     assert approval["type"] == "approval.pending"
     assert_has(approval["data"], id=listed["id"], agent="tap1", expires=listed["expires"],
                url=f"http://127.0.0.1:15080/#/approvals/{listed['id']}")
-    assert approval["data"]["sentence"].startswith("With Billing, tap1 wants")
-    assert approval["data"]["sentence"].endswith("api.example.test:443/pay/*now*.")
+    assert approval["data"]["sentence"].startswith("tap1 wants to use Billing")
+    assert approval["data"]["sentence"].endswith("api.example.test/pay/*now*.")
     slack = posts(origin, chat)[0].json()
     assert slack["blocks"][1]["text"] == {
         "type": "plain_text", "text": listed["sentence"].replace("&", "&amp;"), "emoji": False}

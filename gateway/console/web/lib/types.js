@@ -46,8 +46,8 @@
 
 /**
  * @typedef {{id: string, state: string, cause: string, agent: Text, session: Text,
- *   sentence: string, asked: string, expires: string, decided: Time, approver: Text,
- *   waiting: boolean, covers_session: boolean}} Approval
+ *   sentence: string, headline: string, asked: string, expires: string, decided: Time,
+ *   approver: Text, waiting: boolean, covers_session: boolean}} Approval
  * @typedef {NamedValue & {change: "changed" | "added" | "removed" | "same", checked: boolean,
  *   previous: Text}} BodyEntry
  * @typedef {{format: string, bytes: number, compared: boolean, entries: BodyEntry[],

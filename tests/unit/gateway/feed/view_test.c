@@ -105,7 +105,7 @@ TEST(the_view_has_its_order)
     assert_slice_equal(
         shown(post(JSON, S("{\"id\":1,\"new\":[],\"note\":\"b\",\"plan\":{\"seats\":3}}")),
               S("{\"note\":\"a\",\"old\":null,\"id\":1,\"plan\":{\"seats\":3}}"), VIEW_BRIEF),
-        "With Billing (account acme), builder wants, under billing.update, to POST "
+        "builder wants to use Billing (account acme) for billing.update: POST "
         "https://billing.example.test/v1/plan, where plan.seats = 3.\n\n"
         "  Checked      $.plan.seats = 3\n"
         "  Destination  https://billing.example.test\n"
@@ -123,6 +123,20 @@ TEST(the_view_has_its_order)
         "  + $.new = []\n"
         "  - $.old = null\n"
         "    $.id = 1\n");
+}
+
+TEST(only_the_usual_scheme_and_port_go_without_saying)
+{
+    static const char *const cases[][2] = {
+        {"https://a.test:443", "billing.update: POST a.test/v1/plan, where plan.seats = 3"},
+        {"https://a.test:8443", "POST https://a.test:8443/"},
+        {"http://a.test:443", "POST http://a.test:443/"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct petition petition = post(JSON, S(""));
+        petition.action.origin = slice_of(cases[i][0]);
+        assert_slice_contains(petition_headline(&petition, &arena), cases[i][1]);
+    }
 }
 
 TEST(bodies_are_compared_by_their_format)
@@ -230,8 +244,9 @@ TEST(a_held_call_leads_the_sentence)
                                 .covers_session = true};
     struct slice text = shown(petition, S(""), VIEW_BRIEF);
     const char *const parts[] = {
-        "With no credential, builder wants to call \"ls with {}, and\" with {\"path\"",
-        ", and 9 more at https://xn--mcp.test.\n",
+        "builder wants to act without a credential: call \"ls with {}, and\" at ",
+        " at https://xn--mcp.test with {\"path\"",
+        ", and 9 more.\n",
         "$.path = \"⟨U+202E⟩/\"",
         "Not shown: 2 more calls",
         "is punycode",
@@ -249,6 +264,7 @@ int main(void)
         cmocka_unit_test(long_text_keeps_both_ends_and_says_what_is_missing),
         cmocka_unit_test(lookalike_names_are_pointed_out),
         cmocka_unit_test(the_view_has_its_order),
+        cmocka_unit_test(only_the_usual_scheme_and_port_go_without_saying),
         cmocka_unit_test(bodies_are_compared_by_their_format),
         cmocka_unit_test(padding_pushes_nothing_out_of_sight),
         cmocka_unit_test(the_whole_view_has_everything),

@@ -123,16 +123,16 @@ TEST(values_leave_only_if_asked_for_and_secrets_never)
     assert_slice_equal(
         announcement_json(&announcement, &arena),
         "{\"type\":\"approval.pending\",\"timestamp\":\"2027-01-01T00:00:00.123Z\",\"data\":{"
-        "\"sentence\":\"With no credential, builder wants to POST https://api.test:443/keys/"
+        "\"sentence\":\"builder wants to act without a credential: POST api.test/keys/"
         "[redacted:aws_access_key].\",\"id\":\"3f9c\",\"agent\":\"builder\",\"session\":null,"
         "\"expires\":\"2027-01-01T00:05:00.123Z\",\"url\":\"https://gate.test/#/approvals/"
         "3f9c\"}}");
     assert_slice_contains(announce(request, true).sentence, "]?to=me, where seats = 55.");
 
     struct petition tool = {.calls = {&call, 1}};
-    assert_slice_contains(announce(tool, false).sentence, "to call shell.exec at https://api.test");
+    assert_slice_contains(announce(tool, false).sentence, ": call shell.exec at api.test.");
     struct slice shown = announce(tool, true).sentence;
-    assert_slice_contains(shown, "shell.exec with \"x x ");
+    assert_slice_contains(shown, "shell.exec at api.test with \"x x ");
     assert_false(slice_contains(shown, S("AKIA"))); /* though the cut falls inside it */
 }
 
@@ -150,7 +150,7 @@ TEST(slack_gets_hostile_text_only_as_plain_text)
     assert_true(yyjson_is_false(yyjson_doc_ptr_get(document, "/unfurl_links")));
     assert_slice_contains(text_at("/blocks/1/text/text"), "&lt;!channel&gt; *a* @here⟨U+202E⟩");
     assert_in_range(text_at("/blocks/1/text/text").size, 2900, 3000);
-    assert_slice_contains(text_at("/blocks/2/text/text"), "at https://api.test:443.");
+    assert_true(slice_ends_with(text_at("/blocks/2/text/text"), S("&amp;.")));
     assert_slice_equal(text_at("/blocks/1/text/type"), "plain_text");
     assert_slice_equal(text_at("/blocks/2/text/type"), "plain_text");
     assert_slice_equal(text_at("/blocks/3/elements/1/type"), "plain_text");

@@ -24,7 +24,7 @@ function queueRow(first, onclick) {
   const opener = h("button", { type: "button", class: isException && "exception", onclick },
     h("span", "actions", h("b", "cut", first.agent), isException && badge("bad", "Exception"),
       first.covers_session && badge("warn", "Session"), status),
-    h("span", "summary", first.sentence));
+    h("span", "summary", first.headline));
   const row = { element: h("li", {}, opener), opener, isWaiting: false, update };
 
   /** @param {Approval} [approval] none once it has left the queue */

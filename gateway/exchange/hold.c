@@ -26,8 +26,10 @@ static struct refusal refusal_for(struct exchange *exchange, const struct answer
     const struct settings *settings = exchange->generation->config.settings;
     struct slice reason = exchange->review->screening.petition->reason;
     if (answer->kind == ANSWER_NO)
-        return refusal_make(&exchange->arena, CODE_APPROVAL_DENIED, "%.*s, and a person denied it",
-                            SLICE_FORMAT(reason));
+        return refusal_make(&exchange->arena, CODE_APPROVAL_DENIED, "%.*s, and %s",
+                            SLICE_FORMAT(reason),
+                            answer->approver.size ? "a person denied it"
+                                                  : "its session has ended or is in quarantine");
     if (answer->kind == ANSWER_TOO_MANY)
         return refusal_make(&exchange->arena, CODE_RATE_LIMITED,
                             "%.*s, and too much of this agent's is waiting for a person already",

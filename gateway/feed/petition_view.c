@@ -234,8 +234,10 @@ static void add_standing_warnings(struct view *view)
     if (view->petition->cause == CAUSE_RESULT)
         warn(view, S("The request has been sent. Only its result is held."));
     if (view->petition->covers_session)
-        warn(view, S("To approve this also approves, for an hour, the session's later calls with "
-                     "the same credential, grant, method and checked fields."));
+        warn(view,
+             S("To approve this also approves, for an hour, the session's later calls with "
+               "the same credential, grant, method and checked fields, whatever else they have "
+               "in their path, query or body."));
 }
 
 void petition_view_add(yyjson_mut_doc *document, yyjson_mut_val *object,

@@ -169,7 +169,8 @@ static void add_fields(struct petition *petition, const struct decision *decisio
     add_clause_values(&petition->fields, grant, root, arena);
     petition->covers_session &= decision->approving == grant;
     petition->session_key = derive_session_key(petition, grant);
-    add_allowed_values(&petition->fields, grant, root, arena);
+    if (!petition->covers_session) /* or they would seem to limit what it covers */
+        add_allowed_values(&petition->fields, grant, root, arena);
 }
 
 static struct refusal add_body(struct petition *petition, const struct decision *decision,

@@ -35,7 +35,9 @@ static void refuse_late(struct store *store, const struct approval *approval)
     const char *id = store_quote(store, approval->id);
     if (approval->state == APPROVAL_VOID)
         sql_refuse(&store->state, STORE_CONFLICT,
-                   "approval %s is void: its session has ended or was quarantined", id);
+                   "approval %s is void: the policy has changed, or its session has ended or was "
+                   "quarantined",
+                   id);
     else if (approval->state == APPROVAL_EXPIRED)
         sql_refuse(&store->state, STORE_CONFLICT, "approval %s has expired", id);
     else

@@ -2,7 +2,7 @@
  *
  *   pending ─▶ approved ◀─▶ spent     An approved one expires after five minutes. One that covers
  *      │          │                   a session is never spent, and expires after an hour.
- *      ├──────────┴─▶ expired, void   Void: its session ended, or was quarantined.
+ *      ├──────────┴─▶ expired, void   Void: its session or policy is no more, or quarantine.
  *      └─▶ denied
  *
  * While a request waits for one, it is attached to that request and to its holder: the admin

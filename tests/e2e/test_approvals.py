@@ -130,7 +130,8 @@ def test_silence_is_a_refusal_and_the_queue_has_a_limit(gateway, agent, origin):
 def test_approval_for_the_session_covers_the_same_checked_values(gateway, agent, other_agent):
     gateway.serve(PAY | {"approval": "session"}, credentials=BILLING)
     held = send(agent, order())
-    gateway.run("approvals", "approve", *pending(gateway))
+    said = gateway.run("approvals", "approve", *pending(gateway)).stdout
+    assert said.endswith('for pay: POST api.example.test/pay, where operation = "reduce".\n')
     assert_ok(held.read_reply())
     assert_ok(send(agent, order(seats=9)).read_reply())
 
@@ -142,6 +143,25 @@ def test_approval_for_the_session_covers_the_same_checked_values(gateway, agent,
     wait_until(lambda: len([each for each in gateway.lines("approvals", "list")
                             if not each["session"].startswith("standing")]) == 2, "both are asked")
     covered_before.close()
+
+
+def test_approval_for_the_session_covers_one_graphql_operation(gateway, agent):
+    def mutate(field):
+        return send(agent, json.dumps({"query": f"mutation {{ {field} }}"}), "/graphql")
+
+    gateway.serve(grant("POST", path="/graphql", credential="billing", approval="session",
+                        body={"type": "graphql", "operations": ["mutation"]}), credentials=BILLING)
+    held = mutate("addComment(id: 1)")
+    said = gateway.run("approvals", "approve", *pending(gateway)).stdout
+    assert 'where graphql = "mutation.addComment"' in said
+    assert_ok(held.read_reply())
+    assert_ok(mutate("addComment(id: 2)").read_reply())
+
+    held = mutate("deleteRepository(id: 2)")
+    pending(gateway)
+    gateway.run("session", "end", "standing-tap1")
+    reply = held.read_reply()
+    assert reply.code == "approval_denied" and b"its session has ended" in reply.body
 
 
 def test_exception_stands_out(gateway, agent):

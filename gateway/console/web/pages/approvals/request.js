@@ -84,6 +84,8 @@ function callSection({ tool, arguments: values, omitted }, value) {
 export function requestView(view, isWhole, showWhole) {
   const value = valueBox(isWhole);
   const tone = view.cause === "exception" || !view.covers_session ? "bad" : "warn";
+  const fields = view.fields.filter(({ name }) =>
+    !view.body.entries.some((entry) => entry.checked && entry.name === name));
   return [
     h("h2", { class: "sentence", tabindex: -1 }, shown(view.sentence, { limit: Infinity })),
     h("div", "part", view.warnings.map((warning) => notice(tone, warning)),
@@ -100,8 +102,7 @@ export function requestView(view, isWhole, showWhole) {
       ["Held because", view.reason],
     ]),
     view.calls.map((call) => callSection(call, value)),
-    view.fields.length > 0 && !view.body.entries.some((entry) => entry.checked) &&
-      section("Fields that the grant checks", namedValues(view.fields, value)),
+    fields.length > 0 && section("Fields that the grant checks", namedValues(fields, value)),
     section("Canonical request", codeBlock(view.request.join("\n"), "Canonical request")),
     bodySection(view.body, value),
     section("An approval is bound to", facts([

@@ -128,11 +128,11 @@ void holds_take(struct peer *peer, uint64_t number, const struct petition *petit
         peer_answer(peer, number, conclude(peer->office, approval), petition->request_id);
 }
 
-void holds_return(struct office *office, struct slice approval)
+void holds_return(struct office *office, struct slice approval, const uint8_t *request_id)
 {
     struct error error;
     if (office->store)
-        office_check(office, approval_return(office->store, approval, &error), &error);
+        office_check(office, approval_return(office->store, approval, request_id, &error), &error);
 }
 
 void holds_review(struct office *office)

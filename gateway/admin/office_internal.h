@@ -158,7 +158,7 @@ MUST_USE bool petitions_take(struct peer *peer, const struct missive *missive);
 struct slice holds_holder(const struct office *office);
 void holds_take(struct peer *peer, uint64_t number, const struct petition *petition,
                 const struct approval *approval);
-void holds_return(struct office *office, struct slice approval);
+void holds_return(struct office *office, struct slice approval, const uint8_t *request_id);
 void holds_review(struct office *office);
 void holds_void_stale(struct office *office);
 void holds_detach_all(struct office *office);

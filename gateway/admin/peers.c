@@ -109,7 +109,7 @@ static bool on_caught_up(struct peer *peer, UNUSED const struct missive *missive
 static bool on_return(struct peer *peer, const struct missive *missive)
 {
     if (roster_accepts_name(missive->payload))
-        holds_return(peer->office, missive->payload);
+        holds_return(peer->office, missive->payload, missive->party.request_id);
     return true;
 }
 

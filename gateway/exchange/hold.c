@@ -108,7 +108,7 @@ void hold_return_unused_approval(struct exchange *exchange)
 {
     struct slice approval = exchange->review->consent.approval;
     if (approval.size && exchange->sent == SENT_NO)
-        liaison_return_approval(exchange->services->liaison, approval);
+        liaison_return_approval(exchange->services->liaison, approval, exchange->id);
 }
 
 static void on_results_decided(struct question *question, const struct answer *answer)

@@ -218,7 +218,7 @@ bool errands_take_answer(struct liaison *liaison, const struct missive *missive)
     if (!errand) {
         if (answer.kind == ANSWER_YES && answer.approval.size &&
             !is_asking_again(liaison, missive->party.request_id))
-            liaison_return_approval(liaison, answer.approval);
+            liaison_return_approval(liaison, answer.approval, missive->party.request_id);
         return true;
     }
     struct question *question = detach(errand);

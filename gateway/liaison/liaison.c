@@ -136,9 +136,12 @@ static void send_returns(struct liaison *liaison)
     buffer_release(&liaison->returns);
 }
 
-void liaison_return_approval(struct liaison *liaison, struct slice approval)
+void liaison_return_approval(struct liaison *liaison, struct slice approval,
+                             const uint8_t *request_id)
 {
-    missive_encode(&(struct missive){MISSIVE_RETURN, .payload = approval}, &liaison->returns);
+    missive_encode(
+        &(struct missive){MISSIVE_RETURN, .party.request_id = request_id, .payload = approval},
+        &liaison->returns);
     send_returns(liaison);
 }
 

@@ -90,4 +90,5 @@ void liaison_ask_person(struct liaison *liaison, struct question *question,
                         const struct petition *petition);
 
 /* For an approval whose request was certainly not sent: it serves one retry. */
-void liaison_return_approval(struct liaison *liaison, struct slice approval);
+void liaison_return_approval(struct liaison *liaison, struct slice approval,
+                             const uint8_t *request_id);

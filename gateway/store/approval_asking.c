@@ -276,12 +276,14 @@ enum store_result approvals_detach_all(struct store *store, struct slice holder,
 }
 
 /* Its time runs on from the decision, or to ask and give up again and again would keep it fresh. */
-enum store_result approval_return(struct store *store, struct slice id, struct error *error)
+enum store_result approval_return(struct store *store, struct slice id, const uint8_t *request_id,
+                                  struct error *error)
 {
     struct approval approval;
     sql_begin_light(&store->state);
     approval_read(store, id, &store->scratch, &approval);
-    if (approval.state == APPROVAL_SPENT && approval.expires_ms > store->clock())
+    if (approval.state == APPROVAL_SPENT && approval.expires_ms > store->clock() &&
+        memcmp(approval.request_id, request_id, AUDIT_ID_SIZE) == 0)
         approval_move(store, &approval, APPROVAL_APPROVED);
     return store_finish(store, error);
 }

@@ -97,9 +97,9 @@ MUST_USE enum store_result approvals_detach_all(struct store *store, struct slic
 MUST_USE enum store_result approvals_void_stale(struct store *store, struct slice run,
                                                 struct slice policy_version, struct error *error);
 
-/* Its request was certainly not sent: a spent one is approved again, for one retry. */
+/* That request was certainly not sent: if it has spent the approval, that serves one retry. */
 MUST_USE enum store_result approval_return(struct store *store, struct slice id,
-                                           struct error *error);
+                                           const uint8_t *request_id, struct error *error);
 
 /* STORE_CONFLICT, saying what became of it, unless it is pending. To approve one that covers a
  * session approves those pending that it covers. */

@@ -167,13 +167,25 @@ TEST(one_that_is_returned_serves_a_retry_but_gains_no_time)
     struct slice id = approved_for_a_retry(request("a"));
     for (int i = 0; i < 2; i++) {
         now_ms += 2 * MINUTE;
-        assert_true(ask(request("a")).is_granted);
-        assert_ok(approval_return(store, id, &error));
+        struct approval spent = ask(request("a"));
+        assert_true(spent.is_granted);
+        assert_ok(approval_return(store, id, spent.request_id, &error));
     }
     now_ms += MINUTE;
     assert_false(ask(request("a")).is_granted);
     assert_slice_equal(rig_story(EVENT_APPROVAL),
                        "asked approved spent returned spent returned expired asked");
+}
+
+/* A request that asks twice may be told yes twice, and then returns it twice. */
+TEST(only_the_request_that_spent_one_can_return_it)
+{
+    struct slice id = approved_for_a_retry(request("a"));
+    struct approval unsent = ask(request("a"));
+    assert_ok(approval_return(store, id, unsent.request_id, &error));
+    assert_true(ask(request("a")).is_granted);
+    assert_ok(approval_return(store, id, unsent.request_id, &error));
+    assert_false(ask(request("a")).is_granted);
 }
 
 TEST(one_for_the_session_covers_an_hour)
@@ -199,9 +211,10 @@ static void check_void_after(enum store_result (*stop)(void))
     struct slice pending = ask(request("a")).id, spent = approved_for_a_retry(request("b"));
     approved_for_a_retry(request("c"));
     approved_for_a_retry(session_wide("d", "key"));
-    assert_true(ask(request("b")).is_granted);
+    struct approval retry = ask(request("b"));
+    assert_true(retry.is_granted);
     assert_ok(stop());
-    assert_ok(approval_return(store, spent, &error));
+    assert_ok(approval_return(store, spent, retry.request_id, &error));
     assert_refused(decide(pending, true), STORE_CONFLICT, "is void");
     assert_int_equal(claim(pending).state, APPROVAL_VOID);
     assert_true(ask(request("b")).is_new && ask(request("c")).is_new);
@@ -373,6 +386,7 @@ int main(void)
         STORE_TEST(silence_and_denial_are_refusals),
         STORE_TEST(a_request_finds_its_approval_after_a_restart),
         STORE_TEST(one_that_is_returned_serves_a_retry_but_gains_no_time),
+        STORE_TEST(only_the_request_that_spent_one_can_return_it),
         STORE_TEST(one_for_the_session_covers_an_hour),
         STORE_TEST(the_end_of_a_session_voids_them),
         STORE_TEST(quarantine_voids_them),

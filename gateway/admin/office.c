@@ -26,6 +26,11 @@ struct store *office_store(struct office *office, struct error *error)
     return office->store;
 }
 
+struct store *office_spare_store(const struct office *office)
+{
+    return office->order.spare_store;
+}
+
 const struct config *office_config(const struct office *office)
 {
     return &office->briefing.config;
@@ -220,6 +225,7 @@ struct office *office_open(const struct office_order *order, struct loop *loop, 
     if (channel_open(&office->keeper, loop, order->channel))
         return office;
     error_from_errno(error, "the admin process is started by `lockgate serve`");
+    store_close(&office->order.spare_store);
     store_close(&office->store);
     free(office);
     return NULL;
@@ -235,6 +241,7 @@ bool office_close(struct office *office)
     peers_close(office);
     notes_close(office);
     chores_stop(office);
+    store_close(&office->order.spare_store);
     store_close(&office->store);
 
     channel_close(&office->keeper);

@@ -20,6 +20,10 @@ struct loop *office_loop(struct office *office);
 /* NULL, with the reason, while it cannot be opened. Keep it for one turn at most. */
 struct store *office_store(struct office *office, struct error *error);
 
+/* A second handle, for one piece of work at a time on another thread. An office that has a store
+ * and a listener has it, until all such work is done. */
+struct store *office_spare_store(const struct office *office);
+
 /* As the workers have it, stored rules included. A reload replaces it between turns. */
 const struct config *office_config(const struct office *office);
 

@@ -3,12 +3,12 @@
 
 #include "gateway/admin/office.h"
 
-/* The office takes over the store and both descriptors, and borrows the rest. */
+/* The office takes over the stores and both descriptors, and borrows the rest. */
 struct office_order {
     int channel;  /* to the keeper */
     int listener; /* or -1 */
-    struct store *store;
-    struct error store_error;                /* why that is NULL */
+    struct store *store, *spare_store;
+    struct error store_error;                /* why those are NULL */
     struct slice guest_agent, guest_session; /* for `lockgate run`; otherwise empty */
     bool is_guest_new;                       /* the store did not know that session until now */
 

@@ -48,12 +48,10 @@ void order_send(struct order *order, unsigned status, struct slice type, struct 
     order_finish(order);
 }
 
-/* In ASCII, so that nothing in it can steer the terminal of whoever runs curl. */
 static void send_json(struct order *order, unsigned status)
 {
-    yyjson_write_flag flags = YYJSON_WRITE_ESCAPE_UNICODE | YYJSON_WRITE_NEWLINE_AT_END;
     order_send(order, status, S("application/json"),
-               json_write(json_root(order->document), flags, &order->arena));
+               json_write(json_root(order->document), ORDER_JSON_FLAGS, &order->arena));
 }
 
 void order_set_answer(struct order *order, yyjson_mut_val *value)

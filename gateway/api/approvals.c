@@ -35,20 +35,6 @@ void serve_approvals(struct order *order)
     order_answer_with(order, array);
 }
 
-void serve_approval(struct order *order)
-{
-    bool is_whole = false;
-    struct store *store = input_flag(order, "whole", &is_whole) ? order_store(order) : NULL;
-    if (!store)
-        return;
-    yyjson_mut_val *view;
-    struct error error;
-    enum store_result result = approval_view(
-        store, order->subject, is_whole ? VIEW_WHOLE : VIEW_BRIEF, order->document, &view, &error);
-    if (order_check(order, result, &error))
-        order_answer_with(order, view);
-}
-
 static void decide(struct order *order, bool is_approved)
 {
     struct store *store = order_store(order);

@@ -44,9 +44,12 @@ MUST_USE bool order_surroundings(struct order *order, struct surroundings *surro
 
 /* approvals.c */
 void serve_approvals(struct order *order);
-void serve_approval(struct order *order);
 void serve_approve(struct order *order);
 void serve_deny(struct order *order);
+
+/* viewing.c */
+void serve_approval(struct order *order);
+void viewings_close(struct api *api);
 
 /* sessions.c */
 void serve_sessions(struct order *order);

@@ -12,6 +12,9 @@
 
 #define ORDER_MAX_BODY_SIZE MIB
 
+/* ASCII, so that nothing in an answer can steer the terminal of whoever runs curl. */
+#define ORDER_JSON_FLAGS (YYJSON_WRITE_ESCAPE_UNICODE | YYJSON_WRITE_NEWLINE_AT_END)
+
 enum problem {
     PROBLEM_INVALID,
     PROBLEM_UNAUTHORIZED,

@@ -152,6 +152,7 @@ struct api *api_open(struct office *office, struct error *error)
     list_init(&api->health.orders);
     list_init(&api->followers);
     list_init(&api->edits);
+    list_init(&api->viewers);
     api->subscriber = (struct subscriber){
         .on_event = on_event, .on_stored = on_stored, .on_configured = on_configured};
     office_subscribe(office, &api->subscriber);
@@ -165,6 +166,7 @@ void api_close(struct api *api)
     LIST_FOR_EACH (node, &api->visitors)
         visitor_dismiss(CONTAINER_OF(node, struct visitor, sibling));
     rule_edits_close(api);
+    viewings_close(api);
     favour_cancel(&api->health.favour);
     list_remove(&api->subscriber.sibling);
     acceptor_close(&api->acceptor);

@@ -29,6 +29,8 @@ struct api {
     struct list followers;     /* the orders that stream events */
     struct list edits;         /* those that wait to change a rule */
     struct rule_edit *edit;    /* the one whose turn it is, or NULL */
+    struct list viewers;       /* those that wait to see an approval */
+    struct viewing *viewing;   /* the one whose turn it is, or NULL */
     struct resolver *resolver; /* made for the first dry run that needs one */
 };
 

@@ -6,7 +6,7 @@
 
 #include "gateway/feed/petition_view.h"
 
-/* An agent can make a body of millions of parts, and others wait while it is compared. JSON of
+/* An agent can make a body of millions of parts, and approvers wait while it is compared. JSON of
  * more is read as text, and text of more has all the rest as its last part. */
 #define DIFFERENCE_MAX_PARTS 250000
 

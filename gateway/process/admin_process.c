@@ -67,9 +67,14 @@ bool admin_process_run(const struct admin_order *order, struct error *error)
                               &office.store_error);
     if (office.store && office.guest_session.size && !open_guest_session(&office))
         store_close(&office.store);
+    if (office.store && order->has_listener &&
+        !(office.spare_store =
+              store_open(order->state_folder, (struct store_options){0}, &office.store_error)))
+        store_close(&office.store);
     if (privileges_drop(order->identity, error) &&
         confine_process(CONFINE_ADMIN, order->state_folder, error))
         return office_run(&office, error);
+    store_close(&office.spare_store);
     store_close(&office.store);
     return false;
 }

@@ -12,6 +12,8 @@ foreach(module libuv libssl libcrypto libsodium yaml-0.1 libpcre2-8 libcares lib
     pkg_check_modules(${module} REQUIRED QUIET IMPORTED_TARGET ${module})
 endforeach()
 
+add_executable(lockgate gateway/main.c)
+
 # Each folder is a library. This table is the one place that says what may use what.
 function(folder path)
     cmake_parse_arguments(PARSE_ARGV 1 folder "" "" "USES;PACKAGES")
@@ -21,6 +23,8 @@ function(folder path)
     add_library(${name} STATIC ${files})
     set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY lib)
     target_link_libraries(${name} PUBLIC ${folder_USES} ${folder_PACKAGES})
+    # From archives the linker would take the first of two definitions, and say nothing.
+    target_sources(lockgate PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
 
 folder(policy/base                                 PACKAGES libsodium libcrypto yyjson zlib libbrotlidec libzstd)
@@ -80,7 +84,6 @@ embed(selfhelp gateway/selfhelp/bootstrap.sh gateway/selfhelp/setup.sh)
 embed(api gateway/api/openapi.yaml)
 include(cmake/console.cmake)
 
-add_executable(lockgate gateway/main.c)
 target_link_libraries(lockgate PRIVATE cli)
 include(cmake/install.cmake)
 

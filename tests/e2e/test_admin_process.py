@@ -80,6 +80,9 @@ def test_rules_and_restraints_hold_without_the_store(gateway, agent, other_agent
     gateway.start()
     assert_in_force()
     assert_refused(agent.request("POST", "/"), "admin_unavailable", 503)
+    assert "state.db" in Api(gateway).get("approvals", 503)["message"]
+    assert Api(gateway).request("GET", "/healthz").status == 503
+    assert Api(gateway).request("GET", "/").status == 200
     assert "state.db" in gateway.json("status")["admin"]["store_error"]
     assert "the store does not work" in gateway.run("doctor", status=1).stdout
     gateway.run("reload")
@@ -102,6 +105,29 @@ def test_rules_and_restraints_hold_without_the_store(gateway, agent, other_agent
     damage(gateway.folder / "sessions.kept")
     damage_store(gateway)
     assert "sessions.kept is damaged" in gateway.run("serve", status=1).stderr
+
+
+def test_a_full_disk_sends_nothing_unapproved_and_loses_nothing(gateway, agent, origin):
+    def hold(body):
+        connection = agent.connect()
+        connection.send_request("POST", "/pay", {}, body)
+        return connection
+
+    store = gateway.folder / "store"
+    store.mkdir(mode=0o700)
+    gateway.host.mount_disk(store, "4m")
+    gateway.serve(grant("GET"), grant("POST", body="any", approval="per_call"))
+    api = Api(gateway)
+    held = hold("small")
+    [pending] = wait_until(lambda: api.get("approvals"), "an approval is asked")
+    assert_refused(hold("x" * 5_000_000).read_reply(), "admin_unavailable", 503)
+    assert "full" in gateway.json("status")["admin"]["store_error"]
+    assert_ok(agent.get("/plain"))
+    assert origin.targets == ["/plain"]
+
+    wait_until(lambda: api.request("POST", f"approvals/{pending['id']}/approve").status == 200,
+               "what was stored of the large one has made room")
+    assert_ok(held.read_reply())
 
 
 def test_the_console_has_a_port_and_a_certificate_of_its_own(gateway, agent):

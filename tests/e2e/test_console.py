@@ -34,6 +34,7 @@ def test_console(lab, gateway, agent, origin):
         turn_a_page(browser, agent)
         read_a_chart(browser)
         quarantine(browser, agent)
+        open_end_and_delete(browser, Api(gateway))
         every_page_is_sound(browser)
         a_member_only_reads(browser, agent)
         lose_the_connection(browser, lab)
@@ -226,6 +227,30 @@ def quarantine(browser, agent):
     browser.do("confirm", "Release")
     browser.do("see", "tr:has-text('builder')", "Active")
     assert agent.get("/").status == 200
+
+
+def open_end_and_delete(browser, api):
+    browser.do("click", "Open a session")
+    browser.do("choose", "Agent", "other")
+    browser.do("type", "Label (optional)", "nightly")
+    browser.do("confirm", "Open")
+    browser.do("pick", "tr:has-text('nightly') button", "End")
+    browser.do("confirm", "End")
+    wait_until(lambda: [each["agent"] for each in api.get("sessions?ended=true")
+                        if each["label"] == "nightly" and each["ended"]] == ["other"], "it ends")
+
+    rules = api.get("firewall/rules")
+    browser.do("open", f"rules/{rules[-1]['id']}")
+    browser.do("click", "Delete")
+    browser.do("confirm", "Delete")
+    browser.do("see", "h1", "Rules")
+    assert api.get("firewall/rules") == rules[:-1]
+
+    leaver = api.add_user("member", "leaver")
+    browser.do("open", "users")
+    browser.do("pick", "tr:has-text('leaver') button", "Remove")
+    browser.do("confirm", "Remove")
+    wait_until(lambda: leaver.request("GET", "me").status == 401, "the user is removed")
 
 
 def every_page_is_sound(browser):

@@ -175,7 +175,7 @@ static const struct narrow_call {
 };
 
 /* The store's files are open already, and it locks and writes them in place. */
-static const char admin_calls[] = "pwrite64 ftruncate flock memfd_create";
+static const char admin_calls[] = "pwrite64 ftruncate fstatfs fstatfs64 flock memfd_create";
 
 static const struct narrow_call admin_narrow_calls[] = {
     {"fcntl", {IS(1, F_GETLK)}},

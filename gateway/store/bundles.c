@@ -3,6 +3,8 @@
  *
  * A bundle is kept while it is being written, while its approval is pending, and while it is the
  * precedent of its operation. Until it is a precedent or erased, it counts against its agent. */
+#include <sys/statvfs.h>
+
 #include "gateway/store/internal.h"
 
 #define PIECE_SIZE (256 * KIB)
@@ -11,6 +13,9 @@
 /* Erased with the step that drops it, which may drop all that an agent has pending. */
 #define SMALL_SIZE (16 * KIB)
 
+/* To erase takes room too, so a store whose disk is full stays full. */
+#define SPARE_DISK_SIZE (32 * MIB)
+
 size_t bundles_size_of(struct store *store, struct slice agent)
 {
     return (size_t)SQL_NUMBER(
@@ -18,11 +23,24 @@ size_t bundles_size_of(struct store *store, struct slice agent)
         TEXT(agent));
 }
 
+static void check_disk(struct store *store, const struct lodging *lodging)
+{
+    struct statvfs disk;
+    if (lodging->encoded.size > SMALL_SIZE && fstatvfs(store->runs_file, &disk) == 0 &&
+        disk.f_blocks &&
+        (uint64_t)disk.f_bavail * disk.f_frsize <
+            lodging->encoded.size - lodging->stored + SPARE_DISK_SIZE)
+        sql_refuse(&store->state, STORE_FAILED,
+                   "the store's disk is too full for a held request of %zu bytes",
+                   lodging->encoded.size);
+}
+
 bool bundle_write_piece(struct store *store, struct slice agent, struct lodging *lodging)
 {
     struct database *state = &store->state;
     struct slice id = slice_of(lodging->id);
     struct slice piece = slice_take(slice_skip(lodging->encoded, lodging->stored), PIECE_SIZE);
+    check_disk(store, lodging);
     if (lodging->stored == 0)
         SQL_RUN(state, "INSERT INTO bundles VALUES (?1, ?2, ?3, NULL, 1)", TEXT(id), TEXT(agent),
                 NUMBER(lodging->encoded.size));

@@ -2,8 +2,9 @@
  * the state folder. Any number of processes may have it open, and a handle serves one thread at a
  * time. Calls block: for the disk, and for a few seconds at most for another writer.
  *
- * Once open it needs no further file. It then uses pread, pwrite, fstat, ftruncate, fcntl, fsync,
- * fdatasync, mmap, munmap, getrandom, getpid and nanosleep, and may try stat on its own paths. */
+ * Once open it needs no further file. It then uses pread, pwrite, fstat, fstatfs, ftruncate, fcntl,
+ * fsync, fdatasync, mmap, munmap, getrandom, getpid and nanosleep, and may try stat on its own
+ * paths. */
 #pragma once
 
 #include "policy/base/arena.h"

@@ -121,12 +121,18 @@ def test_a_full_disk_sends_nothing_unapproved_and_loses_nothing(gateway, agent, 
     held = hold("small")
     [pending] = wait_until(lambda: api.get("approvals"), "an approval is asked")
     assert_refused(hold("x" * 5_000_000).read_reply(), "admin_unavailable", 503)
-    assert "full" in gateway.json("status")["admin"]["store_error"]
+    assert "too full" in gateway.json("status")["admin"]["store_error"]
+
+    with pytest.raises(OSError):
+        gateway.host.call((store / "filler").write_bytes, bytes(5_000_000))
+    approve = f"approvals/{pending['id']}/approve"
+    assert "disk is full" in api.post(approve, status=503)["message"]
+    assert_refused(hold("another").read_reply(), "admin_unavailable", 503)
     assert_ok(agent.get("/plain"))
     assert origin.targets == ["/plain"]
 
-    wait_until(lambda: api.request("POST", f"approvals/{pending['id']}/approve").status == 200,
-               "what was stored of the large one has made room")
+    gateway.host.call((store / "filler").unlink)
+    api.post(approve)
     assert_ok(held.read_reply())
 
 

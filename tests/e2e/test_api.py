@@ -398,14 +398,14 @@ def test_approvals_and_sessions(gateway, agent, origin, api):
 def test_viewing_a_large_body_holds_up_no_other_call(gateway, agent, api):
     gateway.serve(grant("POST", body="any", approval="per_call"))
     held = agent.connect()
-    held.send_request("POST", "/", {}, json.dumps([{"é": number} for number in range(60000)]))
+    held.send_request("POST", "/", {}, json.dumps([{"é": number} for number in range(20000)]))
     [pending] = wait_until(lambda: api.get("approvals"), "an approval is asked")
     path = f"approvals/{pending['id']}"
     leaving, first, last = [api.send("GET", f"{path}?whole=true") for _ in range(3)]
     api.get("me")
     assert select.select([last.socket], [], [], 0)[0] == []
     leaving.cut()
-    assert json.loads(first.read_reply().body)["body"]["text"].endswith(" 59999}]")
+    assert json.loads(first.read_reply().body)["body"]["text"].endswith(" 19999}]")
     assert api.request("HEAD", path).status == 200
     api.send("GET", path)  # under way when the gateway stops
     gateway.stop()

@@ -218,6 +218,9 @@ static size_t read_card(const struct passage *passage, size_t start, size_t grou
     struct slice text = passage->text;
     if (group_size != 4 && (group_size < MIN_CARD_DIGITS || group_size > MAX_CARD_DIGITS))
         return 0;
+    if (byte_at(text, start - 1) == '-' && byte_is(text, start - 2, BYTE_DIGIT) &&
+        group_size == 4 && byte_at(text, start + 4) == ' ')
+        return 0; /* the end of a date or of a Social Security number */
     uint32_t lengths = card_lengths(text.data + start);
     struct luhn luhn = {0};
     size_t size = 0;
@@ -236,7 +239,17 @@ static size_t read_card(const struct passage *passage, size_t start, size_t grou
     return size;
 }
 
+/* A number before a card may pass the check by chance, together with the card's first groups. So
+ * the find goes on to the end of every card that begins inside it. */
 struct slice find_credit_card(const struct passage *passage, size_t from)
 {
-    return find_number(passage, from, MIN_CARD_DIGITS, read_card);
+    struct slice text = passage->text;
+    struct slice found = find_number(passage, from, MIN_CARD_DIGITS, read_card);
+    size_t start = found.size ? (size_t)(found.data - text.data) : 0, end = start + found.size;
+    for (size_t at = start, group; at < end; at += group + 1) {
+        group = run_size(text, at, BYTE_DIGIT, SIZE_MAX);
+        size_t size = at > start ? read_card(passage, at, group) : 0;
+        end = MAX(end, at + size);
+    }
+    return slice_make(found.data, end - start);
 }

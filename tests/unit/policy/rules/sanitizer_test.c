@@ -128,6 +128,8 @@ TEST(what_is_near_a_find_decides)
         {"SSN: 123456789", "SSN: [redacted:ssn_us]"},
         {"social security no. 123 45 6789", "social security no. [redacted:ssn_us]"},
         {"7 4111 1111 1111 1111 12 29", "7 [redacted:credit_card] 12 29"},
+        {"123-45-6789 4111 1111 1111 1111", "[redacted:ssn_us] [redacted:credit_card]"},
+        {"no. 6789 4111 1111 1111 1111", "no. [redacted:credit_card]"},
         {"4111111111111111 4111111111111111", "[redacted:credit_card] [redacted:credit_card]"},
         {"4111111111111111@example.test", "[redacted:email]"},
         {"<a@b.test>,c@d.test", "<[redacted:email]>,[redacted:email]"},

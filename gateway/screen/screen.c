@@ -151,7 +151,18 @@ static struct refusal inspect(struct screener *screener)
     return follow_report(screener, &report);
 }
 
-/* A model that costs nothing as far as we know would never reach a cap. */
+/* The spend is learnt only by asking about a cap, and a result is judged too late for that. */
+static struct refusal add_caps_on_results(struct screener *screener)
+{
+    const struct screening_setup *setup = screener->setup;
+    struct screening *result = &screener->result;
+    if (result->decision.inspect.dialect == DIALECT_MCP)
+        result->cap = rule_lower_cap(
+            result->cap, firewall_lowest_cap(&setup->policy->firewall, CALL_RESULT, setup->spend));
+    return refusal_none();
+}
+
+/* A model that costs nothing as far as we know would never reach a cap, also one on other calls. */
 static struct refusal find_price(struct screener *screener)
 {
     struct screening *result = &screener->result;
@@ -159,21 +170,21 @@ static struct refusal find_price(struct screener *screener)
     if (!result->inference.is_billed)
         return refusal_none();
     result->price = price_find(policy->prices, result->inference.model);
-    if (result->price || !result->cap)
+    const struct rule *cap = result->cap ? result->cap : policy->firewall.first_cap;
+    if (result->price || !cap)
         return refusal_none();
 
     struct arena *arena = screener->arena;
     bool is_shadow = policy->firewall.is_shadow;
     struct ruling ruling = {
         .verdict = is_shadow ? RULE_AUDIT : RULE_CAP_COST,
-        .rule = result->cap,
+        .rule = cap,
         .code = is_shadow ? CODE_NONE : CODE_RULE_DENIED,
-        .reason =
-            arena_format(arena,
-                         "%s%s caps the spend, and the model `%s` has no price; the policy's "
-                         "`prices` can give it one",
-                         is_shadow ? "[shadow] would deny: " : "", rule_title(result->cap, arena),
-                         text_quote(arena, result->inference.model)),
+        .reason = arena_format(arena,
+                               "%s%s caps the spend, and the model `%s` has no price; the policy's "
+                               "`prices` can give it one",
+                               is_shadow ? "[shadow] would deny: " : "", rule_title(cap, arena),
+                               text_quote(arena, result->inference.model)),
     };
     add_finding(screener, (struct finding){{CALL_INBOUND}, ruling});
     return is_shadow ? refusal_none() : (struct refusal){ruling.code, 400, ruling.reason};
@@ -221,7 +232,7 @@ bool screening_is_needed(const struct policy *policy, const struct decision *dec
 struct screening screen_request(const struct screening_setup *setup, struct arena *arena)
 {
     static struct refusal (*const steps[])(struct screener *) = {
-        judge_egress, inspect, find_price, list_calls, draw_up_petition,
+        judge_egress, inspect, add_caps_on_results, find_price, list_calls, draw_up_petition,
     };
     struct screener screener = {setup, arena, setup->request, {.decision = setup->decision}};
     for (size_t i = 0; !screener.result.refusal.code && i < COUNT_OF(steps); i++)

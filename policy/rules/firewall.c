@@ -111,8 +111,7 @@ static bool apply_cap(struct hearing *hearing, const struct rule *rule)
 {
     struct ruling *ruling = &hearing->ruling;
     if (hearing->call->spend <= rule->cap) {
-        if (!ruling->cap || rule->cap < ruling->cap->cap)
-            ruling->cap = rule;
+        ruling->cap = rule_lower_cap(ruling->cap, rule);
         return false;
     }
     const char *cap = text_count(hearing->arena, rule->cap / NANODOLLARS_PER_CENT, "cent");
@@ -219,6 +218,19 @@ bool firewall_has_say(const struct firewall *firewall, enum call_stage stage)
     bool is_sighted = stage != CALL_INBOUND && stage != CALL_RESULT;
     return lookup_has_rules(firewall, stage) || default_verdict_at(firewall, stage) == RULE_DENY ||
            (is_sighted && firewall->sequences.count);
+}
+
+const struct rule *firewall_lowest_cap(const struct firewall *firewall, enum call_stage stage,
+                                       uint64_t spend)
+{
+    const struct rule *lowest = NULL;
+    struct rule_list rules = lookup_rules_at(firewall, stage);
+    for (size_t i = 0; firewall->first_cap && i < rules.count; i++) {
+        const struct rule *rule = rules.items[i];
+        if (rule->verdict == RULE_CAP_COST && spend <= rule->cap)
+            lowest = rule_lower_cap(lowest, rule);
+    }
+    return lowest;
 }
 
 bool firewall_always_denies(const struct firewall *firewall, enum call_stage stage,

@@ -13,8 +13,8 @@ struct firewall {
     struct rule_list sequences; /* those among them that have one; they decide no call */
     enum rule_verdict default_verdict;
     bool is_shadow;
-    bool is_tight; /* `autonomy: tight` */
-    bool has_caps;
+    bool is_tight;                /* `autonomy: tight` */
+    const struct rule *first_cap; /* NULL if spend decides nothing */
     struct skill_list skills;
     uint32_t presets; /* a bit for each that is on, in the loader's order */
     const struct firewall_index *index;
@@ -74,6 +74,10 @@ struct ruling firewall_judge(const struct firewall *firewall, const struct call 
 
 /* False if every call at that stage passes with no rule matching, so that none need be built. */
 bool firewall_has_say(const struct firewall *firewall, enum call_stage stage);
+
+/* Of all the caps at that stage, the lowest that `spend` is within; or NULL. */
+const struct rule *firewall_lowest_cap(const struct firewall *firewall, enum call_stage stage,
+                                       uint64_t spend);
 
 /* Whether a call of this tool is denied whatever its arguments are. */
 bool firewall_always_denies(const struct firewall *firewall, enum call_stage stage,

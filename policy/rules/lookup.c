@@ -73,7 +73,8 @@ void firewall_prepare(struct firewall *firewall, struct arena *arena)
             if (!rule_applies_at(rule, stage))
                 continue;
             stage_index_add(&index->stages[stage], rule, arena);
-            firewall->has_caps |= rule->verdict == RULE_CAP_COST;
+            if (rule->verdict == RULE_CAP_COST && !firewall->first_cap)
+                firewall->first_cap = rule;
         }
     }
     for (uint32_t place = 0; place < firewall->skills.count; place++) {
@@ -96,9 +97,14 @@ void firewall_release(struct firewall *firewall)
     glob_index_release(&index->skills);
 }
 
+struct rule_list lookup_rules_at(const struct firewall *firewall, enum call_stage stage)
+{
+    return firewall->index ? firewall->index->stages[stage].all : (struct rule_list){0};
+}
+
 bool lookup_has_rules(const struct firewall *firewall, enum call_stage stage)
 {
-    return firewall->index && firewall->index->stages[stage].all.count;
+    return lookup_rules_at(firewall, stage).count;
 }
 
 static struct slice_list find_skills(const struct lookup *lookup, struct slice tool,

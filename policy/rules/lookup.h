@@ -29,4 +29,5 @@ const struct rule *lookup_next(struct lookup *lookup); /* NULL at the end */
 /* The last rule decides the readings that it matched. */
 void lookup_settle(struct lookup *lookup, const struct rule *rule);
 
+struct rule_list lookup_rules_at(const struct firewall *firewall, enum call_stage stage);
 bool lookup_has_rules(const struct firewall *firewall, enum call_stage stage);

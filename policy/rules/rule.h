@@ -119,6 +119,12 @@ bool rule_applies_at(const struct rule *rule, enum call_stage stage);
 /* Whether a clause of the rule reads this argument. */
 bool rule_reads(const struct rule *rule, struct slice argument);
 
+/* Either may be NULL. */
+static inline const struct rule *rule_lower_cap(const struct rule *a, const struct rule *b)
+{
+    return !a || (b && b->cap < a->cap) ? b : a;
+}
+
 /* Why a valid rule may not do what its author meant, or NULL. */
 const char *rule_find_oddity(const struct rule *rule);
 

@@ -47,6 +47,24 @@ def test_cap_holds_for_its_session_and_over_a_restart(gateway, agent, other_agen
     assert_has(gateway.record(session=session), outcome="ok")
 
 
+def test_caps_on_single_tools_and_their_results(gateway, agent, origin):
+    cap = {"verdict": "cap_cost", "cap_cost_cents": 5}
+    gateway.serve(MODEL, CRM, prices=PRICES, firewall=rules(
+        cap | {"stage": "mcp", "tool_name_glob": "crm.erase"},
+        cap | {"stage": "result", "tool_name_glob": "crm.export"}))
+    origin.route("/v1/messages", completion())
+    origin.route("/mcp", answer_tool)
+
+    def refused():
+        return [tool for tool in ("erase", "export", "read")
+                if call_tool(agent, tool).json()["result"].get("isError")]
+
+    assert "has no price" in ask_model(agent, model="unheard-of").json()["error"]["message"]
+    assert refused() == []
+    assert [ask_model(agent).status for _ in range(2)] == [200, 200]
+    assert refused() == ["erase", "export"]
+
+
 def test_many_requests_at_once_overshoot_by_one_request(gateway, agent, origin):
     serve_with_cap(gateway, origin, 35)
     all_sent = threading.Event()

@@ -57,7 +57,7 @@ static void check_media(struct llm_request *request, yyjson_val *part)
     if (file || llm_either(llm, part, "inlineData", "inline_data"))
         request->has_unseen_input = true;
     if (file && !is_uploaded(document_string(llm_either(llm, file, "fileUri", "file_uri"))))
-        request_use_server_tool(request, S("url_source"));
+        request_use_url_source(request);
 }
 
 static void note_call(struct llm_request *request, yyjson_val *call)

@@ -18,15 +18,8 @@ struct slice tool_full_name(struct tool tool, struct arena *arena)
 
 bool tool_is_named_alone(const struct llm *llm, enum call_stage stage, struct tool tool)
 {
-    struct rule_list rules = llm->inspection->setup.firewall->rules;
-    for (size_t i = 0; has_space(tool) && i < rules.count; i++) {
-        const struct rule *rule = rules.items[i];
-        if (rule->verdict != RULE_ALLOW && rule->tool.kind != GLOB_ANY &&
-            (rule->has_stage ? rule->stage == stage : stage != CALL_RESULT) &&
-            glob_matches(&rule->tool, tool.name))
-            return true;
-    }
-    return false;
+    return has_space(tool) && firewall_singles_out(llm->inspection->setup.firewall, stage,
+                                                   tool.name, llm_scratch(llm));
 }
 
 void call_take_arguments(struct llm *llm, struct model_call *call, struct draft *draft,

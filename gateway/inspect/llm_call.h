@@ -16,7 +16,7 @@ struct tool {
 /* As rules know it: `crm.export`. */
 struct slice tool_full_name(struct tool tool, struct arena *arena);
 
-/* Whether it is in a namespace, and some rule that can object has a glob for its name alone. */
+/* Whether it is in a namespace, and some rule that can object picks it out by its name alone. */
 bool tool_is_named_alone(const struct llm *llm, enum call_stage stage, struct tool tool);
 
 struct model_call {

@@ -29,6 +29,7 @@ void request_offer_namespace(struct llm_request *request, struct slice space);
 
 /* Something that the vendor runs, by the type or key that the request gives it. */
 void request_use_server_tool(struct llm_request *request, struct slice type);
+void request_use_url_source(struct llm_request *request); /* which is no offer of a tool */
 
 /* Looks through a message's content, as OpenAI and Anthropic write it, for what is not text. */
 void request_check_sources(struct llm_request *request, yyjson_val *content);

@@ -56,7 +56,7 @@ static bool lists(const struct grant *grant, struct slice name, struct arena *ar
     return false;
 }
 
-void request_use_server_tool(struct llm_request *request, struct slice type)
+static void require_listing(struct llm_request *request, struct slice type)
 {
     if (type.size > INSPECT_MAX_TOOL_NAME || slice_has_byte(type, '\0'))
         llm_fail(request->llm, "the type of a tool is too long, or holds a NUL");
@@ -80,12 +80,29 @@ void request_use_server_tool(struct llm_request *request, struct slice type)
     }
 }
 
+/* Rules know it by its name in `server_tools`, and may also pick out the vendor's own. */
+void request_use_server_tool(struct llm_request *request, struct slice type)
+{
+    require_listing(request, type);
+    struct llm *llm = request->llm;
+    struct slice name = server_tool_name(type), own = type_without_date(type);
+    request_offer(request, S(""), name);
+    if (!slice_equals(name, own) &&
+        firewall_singles_out(llm->inspection->setup.firewall, CALL_INBOUND, own, llm_scratch(llm)))
+        request_offer(request, S(""), own);
+}
+
+void request_use_url_source(struct llm_request *request)
+{
+    require_listing(request, S("url_source"));
+}
+
 static void check_url(struct llm_request *request, yyjson_val *url)
 {
     if (yyjson_is_obj(url))
         url = llm_member(request->llm, url, "url");
     if (url && !slice_starts_with(document_string(url), S("data:")))
-        request_use_server_tool(request, S("url_source"));
+        request_use_url_source(request);
 }
 
 /* Compatible servers take a URL where OpenAI takes a file's id or its bytes. */

@@ -220,6 +220,19 @@ bool firewall_has_say(const struct firewall *firewall, enum call_stage stage)
            (is_sighted && firewall->sequences.count);
 }
 
+bool firewall_singles_out(const struct firewall *firewall, enum call_stage stage, struct slice tool,
+                          struct arena *arena)
+{
+    struct call call = {stage, slice_take(tool, TOOL_NAME_MAX_SIZE)};
+    struct lookup lookup;
+    lookup_open(&lookup, firewall, &call, arena);
+    for (const struct rule *rule; (rule = lookup_next(&lookup));) {
+        if (rule->verdict != RULE_ALLOW && !rule_suits_every_tool(rule))
+            return true;
+    }
+    return false;
+}
+
 const struct rule *firewall_lowest_cap(const struct firewall *firewall, enum call_stage stage,
                                        uint64_t spend)
 {

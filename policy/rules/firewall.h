@@ -75,6 +75,10 @@ struct ruling firewall_judge(const struct firewall *firewall, const struct call 
 /* False if every call at that stage passes with no rule matching, so that none need be built. */
 bool firewall_has_say(const struct firewall *firewall, enum call_stage stage);
 
+/* Whether a rule that can object picks this tool out, by its name or its skill. */
+bool firewall_singles_out(const struct firewall *firewall, enum call_stage stage, struct slice tool,
+                          struct arena *arena);
+
 /* Of all the caps at that stage, the lowest that `spend` is within; or NULL. */
 const struct rule *firewall_lowest_cap(const struct firewall *firewall, enum call_stage stage,
                                        uint64_t spend);

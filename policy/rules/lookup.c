@@ -20,11 +20,6 @@ static void rule_list_add(struct rule_list *list, const struct rule *rule, struc
     list->items[list->count++] = rule;
 }
 
-static bool suits_every_tool(const struct rule *rule)
-{
-    return rule->tool.kind == GLOB_ANY && rule->skill.kind == GLOB_ANY;
-}
-
 static int compare_numbers(int64_t a, int64_t b)
 {
     return (a > b) - (a < b);
@@ -56,7 +51,7 @@ static void stage_index_add(struct stage_index *stage, const struct rule *rule, 
         glob_index_add(&stage->by_skill, &rule->skill, place, arena);
     else
         glob_index_add(&stage->by_tool, &rule->tool, place, arena);
-    if (rule->verdict == RULE_CAP_COST && suits_every_tool(rule) && rule->clauses.count == 0)
+    if (rule->verdict == RULE_CAP_COST && rule_suits_every_tool(rule) && rule->clauses.count == 0)
         rule_list_add(&stage->plain_caps, rule, arena);
 }
 
@@ -148,7 +143,7 @@ static bool matches_any(const struct glob *glob, struct slice_list names)
 
 static unsigned match_readings(const struct lookup *lookup, const struct rule *rule)
 {
-    if (suits_every_tool(rule))
+    if (rule_suits_every_tool(rule))
         return lookup->is_decided ? 0 : ((1U << lookup->name.count) - 1) & ~lookup->settled;
     unsigned matched = 0;
     for (size_t i = 0; i < lookup->name.count; i++) {

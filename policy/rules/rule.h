@@ -119,6 +119,11 @@ bool rule_applies_at(const struct rule *rule, enum call_stage stage);
 /* Whether a clause of the rule reads this argument. */
 bool rule_reads(const struct rule *rule, struct slice argument);
 
+static inline bool rule_suits_every_tool(const struct rule *rule)
+{
+    return rule->tool.kind == GLOB_ANY && rule->skill.kind == GLOB_ANY;
+}
+
 /* Either may be NULL. */
 static inline const struct rule *rule_lower_cap(const struct rule *a, const struct rule *b)
 {

@@ -146,7 +146,7 @@ TEST(streamed_chat_completions)
 
 #define FUNCTION(name, arguments)                                                                  \
     "{'type':'function_call','id':'i','call_id':'c','name':'" name "','arguments':'" arguments "'" \
-                                                                                               "}"
+    "}"
 #define OUTPUT(items) "={'id':'r','output':[" items "]}"
 #define SPACED(space, name)                                                                        \
     OUTPUT("{'type':'function_call','namespace':'" space "','name':'" name "'}")
@@ -184,6 +184,11 @@ TEST(whole_responses)
          .reply = SPACED("n", "ls"), .shows = "default"},
         {"fetched later", .line = "GET /v1/responses/r", "", OUTPUT(FUNCTION("sh", RM)),
          .shows = NOTICE},
+        {"a skill's tool in a namespace",
+         "rules: [{skill_name_glob: s, stage: response, verdict: deny}]\nskills: {s: [crm.*]}",
+         .request = "{'tools':[{'type':'namespace','name':'n'}]}",
+         OUTPUT("{'type':'function_call','namespace':'n','name':'mcp__crm__x'}"),
+         .shows = "crm.x: denied by rule 1"},
         {"listed later", .line = "GET /v1/responses/r/input_items", "",
          "={'data':[" FUNCTION("sh", RM) "]}", .shows = NOTICE},
         {"unfinished",

@@ -9,6 +9,7 @@
 #define CHAT_OFFER "{'messages':[],'tools':[{'type':'function','function':{" EXPORT "}}]}"
 #define DENIED "400 ~rule 3"
 #define UNLISTED(name) "400 ~body_not_allowed~add " name " to server_tools"
+#define DENYING(glob) "rules: [{tool_name_glob: " glob ", verdict: deny}]"
 #define AMBIGUOUS "400 ~request_ambiguous"
 
 TEST(paths_choose_the_format_or_are_refused)
@@ -135,6 +136,14 @@ TEST(server_tools_must_be_listed)
         {"unlisted", .request = SEARCH, .refusal = UNLISTED("web_search")},
         {"by name", .server_tools = "mcp web_search", .request = SEARCH},
         {"by type", .server_tools = "web_search_20250305", .request = SEARCH},
+        {"listed, but denied", DENYING("web_search"), "*", .request = SEARCH,
+         .refusal = "400 ~rule 1"},
+        {"denied by the vendor's name", DENYING("google_search"), "*", GEMINI,
+         "{'tools':[{'googleSearch':{}}]}", .refusal = "400 ~rule 1"},
+        {"denied as an option", DENYING("web_search"), "*", CHAT, "{'web_search_options':{}}",
+         .refusal = "400 ~rule 1"},
+        {"a source is no tool", "default_verdict: deny", "*", GEMINI,
+         "{'contents':{'parts':{'fileData':{'fileUri':" URL "}}}}"},
         {"by another date", .server_tools = "web_search_20260209", .request = SEARCH,
          .refusal = UNLISTED("web_search")},
         {"by globs", .server_tools = "web_search*/*", .request = SEARCH},

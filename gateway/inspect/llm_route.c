@@ -140,12 +140,14 @@ static const struct format *guess_format(enum dialect_name dialect, yyjson_val *
 {
     if (!root)
         return &responses_format; /* nothing is run, and the reply is read by its shape */
+    /* With the keys of two APIs, the agent would choose which one is inspected. */
+    bool has_other = yyjson_obj_get(root, "messages") || yyjson_obj_get(root, "input");
     if (yyjson_obj_get(root, "contents"))
-        return &gemini_format;
+        return has_other ? NULL : &gemini_format;
     bool is_anthropic = dialect == DIALECT_ANTHROPIC || yyjson_obj_get(root, "anthropic_version");
-    if (yyjson_obj_get(root, "messages"))
-        return is_anthropic ? &anthropic_format : &chat_format;
-    return yyjson_obj_get(root, "input") ? &responses_format : NULL;
+    if (yyjson_obj_get(root, "input"))
+        return yyjson_obj_get(root, "messages") ? NULL : &responses_format;
+    return !has_other ? NULL : is_anthropic ? &anthropic_format : &chat_format;
 }
 
 static struct refusal refuse(struct slice path, const char *what, struct arena *arena)

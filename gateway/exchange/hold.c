@@ -116,6 +116,7 @@ static void on_results_decided(struct question *question, const struct answer *a
     struct review *review = review_asking(question);
     note_answer(review, answer);
     inspection_decide_held(review->screening.inspection, answer->kind == ANSWER_YES);
+    screening_adopt_newest_rules(review->exchange);
     download_forward(review->exchange);
 }
 

@@ -92,15 +92,16 @@ void screening_free(struct exchange *exchange)
     generation_release(review->newer_rules);
 }
 
-/* An MCP stream stays open for as long as the agent likes, and would keep the rules of its start.
- */
+/* A stream may stay open for as long as the agent likes, and would keep the rules of its start. A
+ * held result points into the rules that hold it, so this is called again once it is decided. */
 void screening_adopt_newest_rules(struct exchange *exchange)
 {
     struct review *review = exchange->review;
-    if (exchange->decision.inspect.dialect != DIALECT_MCP || review->is_waiting_for_person)
+    struct inspection *inspection = exchange_inspection(exchange);
+    if (!inspection || inspection_held(inspection).count)
         return;
     struct generation *newest = generation_retain(exchange->services->generation);
-    inspection_use_firewall(review->screening.inspection, &newest->config.policy->firewall);
+    inspection_use_firewall(inspection, &newest->config.policy->firewall);
     generation_release(review->newer_rules);
     review->newer_rules = newest;
 }

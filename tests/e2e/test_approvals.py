@@ -8,6 +8,7 @@ from lab import network
 from lab.policy import API, grant
 from lab.traffic import CRM, JSON, MCP_HEADERS, answer_tool, call_tool, rules, tool_call, when
 from lab.waiting import wait_until
+from lab.wire import response
 
 PAY = grant("POST", path="/pay", name="pay", credential="billing", approval="per_call",
             body={"type": "json", "fields": {"allow": ["operation", "seats"]},
@@ -198,3 +199,22 @@ def test_rule_holds_a_call_or_its_result(gateway, agent, origin):
         gateway.run("approvals", decision, *pending(gateway))
         reply = held.read_reply()
         assert reply.is_whole and (b"salary: 1" in reply.body) == (decision == "approve")
+
+
+def test_stream_takes_up_rules_that_came_while_a_result_was_held(gateway, agent, origin):
+    def on_results(word, verdict):
+        return {"stage": "result", "verdict": verdict, "args_match": when("$", "any_regex", word)}
+
+    def event(text):
+        result = {"content": [{"type": "text", "text": text}]}
+        return f"data: {json.dumps({'jsonrpc': '2.0', 'id': text, 'result': result})}\n\n"
+
+    holding = on_results("salary", "pending_approval")
+    gateway.serve(CRM, firewall=rules(holding))
+    origin.route("/mcp", response(200, event("salary") + event("bonus"),
+                                  {"Content-Type": "text/event-stream"}))
+    held = send(agent, json.dumps(tool_call("read")), "/mcp", MCP_HEADERS)
+    [approval] = pending(gateway)
+    gateway.reload(CRM, firewall=rules(holding, on_results("bonus", "deny")))
+    gateway.run("approvals", "deny", approval)
+    assert b"denied by rule 2" in held.read_reply().body

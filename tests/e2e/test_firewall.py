@@ -6,8 +6,8 @@ import json
 from checks import assert_has, assert_ok, assert_refused
 from lab import network
 from lab.policy import API, grant
-from lab.traffic import (CRM, JSON, MCP_HEADERS, MODEL, answer_tool, ask_model, call_tool,
-                         completion, rules, tool_call, when)
+from lab.traffic import (CRM, JSON, MCP_HEADERS, MODEL, MODEL_HEADERS, answer_tool, ask_model,
+                         call_tool, completion, prompt, rules, tool_call, when)
 from lab.waiting import wait_until
 from lab.wire import chunk, head
 
@@ -93,7 +93,7 @@ def test_shadow_mode_only_reports(gateway, agent, origin):
 
 
 def test_new_rules_reach_what_is_under_way(gateway, agent, origin):
-    grants = CRM, grant("POST", "/upload", body="any")
+    grants = CRM, MODEL, grant("POST", "/upload", body="any")
     gateway.serve(*grants)
     origin.route("/mcp", head("HTTP/1.1 200 OK", {"Content-Type": "text/event-stream",
                                                   "Transfer-Encoding": "chunked"}))
@@ -103,7 +103,10 @@ def test_new_rules_reach_what_is_under_way(gateway, agent, origin):
     server = origin.last.wire
     upload = agent.connect()
     upload.send(head("POST /upload HTTP/1.1", {"Transfer-Encoding": "chunked"}) + chunk("one"))
-    wait_until(lambda: len(origin.requests) == 2, "the origin has the head")
+    origin.route("/v1/messages", lambda _: None)
+    model = agent.connect()
+    model.send_request("POST", "/v1/messages", MODEL_HEADERS, prompt())
+    wait_until(lambda: len(origin.requests) == 3, "the origin has the heads")
 
     gateway.reload(*grants, firewall=rules({"tool_name_glob": "crm.erase", "verdict": "deny"},
                                            {"tool_name_glob": "http.post", "verdict": "deny"}))
@@ -112,3 +115,6 @@ def test_new_rules_reach_what_is_under_way(gateway, agent, origin):
     server.send(chunk(f"data: {json.dumps(tools)}\n\n"))
     listed = json.loads(next(pieces).removeprefix(b"data:"))["result"]["tools"]
     assert listed == [{"name": "read"}]
+    [asked] = [each for each in origin.requests if each.target == "/v1/messages"]
+    asked.wire.send(completion({"type": "tool_use", "name": "mcp__crm__erase", "input": {}}))
+    assert "rule 1" in model.read_reply().json()["content"][0]["text"]

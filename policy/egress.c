@@ -1,6 +1,8 @@
 #include "policy/egress.h"
 
 #include "policy/address_range.h"
+#include "policy/base/json.h"
+#include "policy/body/document.h"
 #include "policy/phrase.h"
 #include "policy/redaction.h"
 #include "policy/rules/destinations.h"
@@ -12,6 +14,8 @@ struct request_arguments {
     const struct request *request;
     const struct decision *decision;
     struct arena *arena;
+    unsigned present;  /* a bit for each egress_argument */
+    yyjson_val *typed; /* in a trial: what stands in for those that are not */
     struct payload query, body;
 };
 
@@ -117,15 +121,16 @@ static enum fit weigh_request(struct argument_source *source, const struct claus
                               const struct address *address)
 {
     struct request_arguments *arguments = CONTAINER_OF(source, struct request_arguments, source);
-    size_t count = arguments->request->is_tunnel ? EGRESS_METHOD : EGRESS_ARGUMENT_COUNT;
     enum fit best = FIT_NO;
-    for (enum egress_argument name = 0; name < count && best < FIT_YES; name++) {
-        if (!clause_reads(clause, egress_argument_names[name]))
+    for (enum egress_argument name = 0; name < EGRESS_ARGUMENT_COUNT && best < FIT_YES; name++) {
+        if (!(arguments->present >> name & 1) || !clause_reads(clause, egress_argument_names[name]))
             continue;
         enum fit fit = weigh_argument(arguments, name, clause, address);
+        if (clause_selector(clause).count)
+            return fit;
         best = MAX(best, fit);
     }
-    return best;
+    return best == FIT_NO ? clause_weigh(clause, 0, arguments->typed) : best;
 }
 
 /* An IPv6 address may lead to an IPv4 one, which the rules must then see too. */
@@ -190,7 +195,59 @@ struct egress_outcome egress_judge(const struct policy *policy, const struct req
     struct call call = {CALL_EGRESS, egress_tool_name(decision->grant, request->method, arena),
                         .host = request->origin.host,
                         .addresses = all_addresses(request->origin.host, addresses, arena)};
+    unsigned present = (1U << (request->is_tunnel ? EGRESS_METHOD : EGRESS_ARGUMENT_COUNT)) - 1;
     SCOPED(request_arguments_release)
-    struct request_arguments arguments = {{weigh_request}, request, decision, arena};
+    struct request_arguments arguments = {{weigh_request}, request, decision, arena, present};
     return judge_by_rules(firewall, call, &arguments);
+}
+
+static yyjson_val *typed_value(yyjson_val *typed, enum egress_argument name)
+{
+    return yyjson_obj_get(typed, egress_argument_names[name].data);
+}
+
+static struct slice typed_text(yyjson_val *typed, enum egress_argument name)
+{
+    return document_string(typed_value(typed, name));
+}
+
+/* People type a host as they see it, and the gateway knows it in its canonical form. */
+static struct slice host_as_known(struct slice host, struct arena *arena)
+{
+    if (slice_starts_with(host, S("[")) && slice_ends_with(host, S("]")))
+        host = slice_skip(slice_take(host, host.size - 1), 1);
+    host.size -= slice_ends_with(host, S("."));
+    return arena_lower(arena, host);
+}
+
+struct ruling egress_try(const struct firewall *firewall, const struct call *given,
+                         struct arena *arena)
+{
+    struct call call = *given;
+    yyjson_val *typed = call.arguments, *body = typed_value(typed, EGRESS_BODY);
+    struct request request = {
+        .origin.host = call.host = host_as_known(typed_text(typed, EGRESS_HOST), arena),
+        .method = typed_text(typed, EGRESS_METHOD),
+        .body = yyjson_is_ctn(body) ? json_write_parsed(body, 0, arena) : document_string(body),
+        .body_state = BODY_COMPLETE,
+    };
+    struct decision decision = {
+        .grant = &(const struct grant){0},
+        .path = typed_text(typed, EGRESS_PATH),
+        .action.target = ARENA_CONCAT(arena, S("?"), typed_text(typed, EGRESS_QUERY)),
+    };
+    struct address addresses[2];
+    size_t count = address_parse(call.host, addresses);
+    count += address_parse(typed_text(typed, EGRESS_IP), addresses + count);
+    call.addresses = all_addresses(call.host, (struct address_list){addresses, count}, arena);
+
+    SCOPED(request_arguments_release)
+    struct request_arguments arguments = {{weigh_request}, &request, &decision, arena, 0, typed};
+    for (enum egress_argument name = 0; name < EGRESS_ARGUMENT_COUNT; name++)
+        arguments.present |= (unsigned)yyjson_is_str(typed_value(typed, name)) << name;
+    arguments.present &= ~(1U << EGRESS_IP | 1U << EGRESS_PORT);
+    arguments.present |=
+        (count ? 1U << EGRESS_IP : 0) | (request.body.size ? 1U << EGRESS_BODY : 0);
+    call.source = &arguments.source;
+    return firewall_judge(firewall, &call, arena);
 }

@@ -23,3 +23,8 @@ struct egress_outcome {
 struct egress_outcome egress_judge(const struct policy *policy, const struct request *request,
                                    const struct decision *decision, struct address_list addresses,
                                    struct arena *arena);
+
+/* For a dry run, whose `arguments` describe a request. They get the readings that a real one's do.
+ */
+struct ruling egress_try(const struct firewall *firewall, const struct call *given,
+                         struct arena *arena);

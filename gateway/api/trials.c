@@ -9,7 +9,7 @@
 #include "policy/base/text.h"
 #include "policy/body/document.h"
 #include "policy/load/rule_json.h"
-#include "policy/rules/trial.h"
+#include "policy/trial.h"
 
 struct request_trial {
     struct order *order;

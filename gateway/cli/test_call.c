@@ -8,7 +8,7 @@
 #include "policy/base/json.h"
 #include "policy/base/text.h"
 #include "policy/body/document.h"
-#include "policy/rules/trial.h"
+#include "policy/trial.h"
 
 bool test_read_config(const struct invocation *invocation, struct config *config,
                       struct error *error)

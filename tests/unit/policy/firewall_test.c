@@ -1,7 +1,7 @@
 #include "policy/base/json.h"
 #include "policy/body/document.h"
 #include "policy/rules/tool_name.h"
-#include "policy/rules/trial.h"
+#include "policy/trial.h"
 #include "tests/unit/policy/fixture.h"
 
 #define RULES "firewall:\n rules:\n"
@@ -361,13 +361,19 @@ TEST(what_is_certain_is_known_without_a_call)
         assert_int_equal(firewall_has_say(&fixture_policy->firewall, stage), stage < CALL_RESULT);
 }
 
-TEST(a_trial_feeds_the_egress_lists)
+#define DENIED_IF(path, op, value)                                                                 \
+    " - {verdict: deny, args_match: {clauses: [{path: $." path ", op: " op ", value: " value       \
+    "}]}}\n"
+
+TEST(a_trial_reads_a_request_as_the_live_path_does)
 {
     fixture_load(
         "autonomy: tight\n" RULES
         " - {verdict: allow, egress: {allow: [10.1.0.0/16, Wiki.Test], deny: [10.1.9.9]}}\n"
         " - {verdict: audit, egress: {deny: ['*.ads.test', '2001:db8::1'], allow: "
-        "[ok.ads.test]}}\n");
+        "[ok.ads.test]}}\n" DENIED_IF("path", "eq", "/admin") DENIED_IF("query.page", "eq", "'a b'")
+            DENIED_IF("body.a", "eq", "x") DENIED_IF("body", "contains", "rm")
+                DENIED_IF("host", "eq", "b.test") DENIED_IF("port", "lt", "100"));
     static const char *const cases[][2] = {
         {"{\"host\": \"WIKI.test.\"}", "\"allow\",\"rule\":1,"},
         {"{\"host\": \"a.test\", \"ip\": \"10.1.2.3\"}", "\"allow\",\"rule\":1,"},
@@ -377,6 +383,16 @@ TEST(a_trial_feeds_the_egress_lists)
         {"{\"host\": \"[2001:DB8:0::1]\"}", "\"audit\",\"rule\":2,"},
         {"{\"host\": \"a.b.ads.test\"}", "\"audit\",\"rule\":2,"},
         {"{\"host\": \"ok.ads.test\"}", "\"allow\",\"rule\":null,"},
+        {"{\"ip\": \"64:ff9b::a02:1\"}", "\"deny\",\"rule\":-201,"},
+        {"{\"path\": \"//%61dmin\"}", "\"deny\",\"rule\":3,"},
+        {"{\"query\": \"x=1&page=a+b\"}", "\"deny\",\"rule\":4,"},
+        {"{\"query\": {\"page\": \"a b\"}}", "\"deny\",\"rule\":4,"},
+        {"{\"query\": \"page=1&page=2\"}", "\"code\":\"query_not_allowed\""},
+        {"{\"body\": \"a=%78\"}", "\"deny\",\"rule\":5,"},
+        {"{\"body\": {\"a\": \"x\"}}", "\"deny\",\"rule\":5,"},
+        {"{\"body\": {\"a\": \"rm\"}}", "\"deny\",\"rule\":6,"},
+        {"{\"host\": \"B.test.\"}", "\"deny\",\"rule\":7,"},
+        {"{\"port\": 80}", "\"deny\",\"rule\":8,"},
         {"[1]", "\"args\":[1],\"code\":null"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -407,7 +423,7 @@ int main(void)
         FIXTURE_TEST(caps_refuse_only_once_exceeded),
         FIXTURE_TEST(a_result_of_an_unknown_tool_gets_the_strictest_ruling),
         FIXTURE_TEST(what_is_certain_is_known_without_a_call),
-        FIXTURE_TEST(a_trial_feeds_the_egress_lists),
+        FIXTURE_TEST(a_trial_reads_a_request_as_the_live_path_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,7 +4,7 @@
 #include "policy/rules/firewall.h"
 
 /* Judges a call of which stage, tool, skill, arguments and spend are set. At the egress stage,
- * `host` and `ip` among the arguments feed the egress lists.
+ * the arguments describe a request.
  *
  * Adds `verdict`, `rule` (the id, or null), `reason`, `args` (as they would be sent on) and `code`
  * (or null) to the document's root object. Returns whether the call passes. */

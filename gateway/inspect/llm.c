@@ -15,9 +15,7 @@ void llm_fail(struct llm *llm, const char *fault)
 
 bool llm_is_enforcing(const struct llm *llm)
 {
-    const struct firewall *firewall = llm->inspection->setup.firewall;
-    return !firewall->is_shadow && firewall_has_say(firewall, CALL_RESPONSE) &&
-           (firewall->rules.count > 0 || firewall->default_verdict == RULE_DENY);
+    return firewall_enforces(llm->inspection->setup.firewall, CALL_RESPONSE);
 }
 
 static struct refusal judge_request(struct inspection *inspection, struct draft *draft)

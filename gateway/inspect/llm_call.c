@@ -54,8 +54,19 @@ static struct judgement judge_free_text(struct llm *llm, struct slice tool, stru
     return judgement;
 }
 
+/* A client may mend the arguments, which matters only where a rule would have read them. */
+static struct judgement judge_broken(struct llm *llm, struct slice tool)
+{
+    if (firewall_guards_arguments(llm->inspection->setup.firewall, CALL_RESPONSE, tool,
+                                  llm_scratch(llm)))
+        return judge_broken_call(llm->inspection, tool, "its arguments are cut short or malformed");
+    return judge_call(llm->inspection, CALL_RESPONSE, tool, NULL, NULL);
+}
+
 static struct judgement judge_as(struct llm *llm, const struct model_call *call, struct slice tool)
 {
+    if (call->form == FORM_BROKEN)
+        return judge_broken(llm, tool);
     if (call->form == FORM_VALUE)
         return judge_call(llm->inspection, CALL_RESPONSE, tool, call->draft, call->value);
     if (call->form == FORM_FREE_TEXT)
@@ -69,21 +80,8 @@ static bool is_json(struct slice text)
     return document != NULL;
 }
 
-struct judgement call_judge_broken(struct llm *llm, const struct model_call *call)
+static struct judgement judge_by_each_name(struct llm *llm, const struct model_call *call)
 {
-    struct slice tool = tool_full_name(call->tool, llm_scratch(llm));
-    if (!llm_is_enforcing(llm))
-        return judge_call(llm->inspection, CALL_RESPONSE, tool, call->draft, NULL);
-    return judge_broken_call(llm->inspection, tool, "its arguments are cut short or malformed");
-}
-
-struct judgement call_judge(struct llm *llm, const struct model_call *call)
-{
-    if (llm->fault)
-        return (struct judgement){0};
-    if (call->may_be_mended && call->form == FORM_JSON_TEXT && !is_json(call->text))
-        return call_judge_broken(llm, call);
-
     struct slice tool = tool_full_name(call->tool, llm_scratch(llm));
     struct judgement judgement = judge_as(llm, call, tool);
     /* A client that did not offer the namespace may go by the name alone. */
@@ -98,6 +96,20 @@ struct judgement call_judge(struct llm *llm, const struct model_call *call)
     }
     struct judgement second = judge_as(llm, &bare, call->tool.name);
     return judgement_changes(&second) ? second : judgement;
+}
+
+struct judgement call_judge_broken(struct llm *llm, const struct model_call *call)
+{
+    return judge_by_each_name(llm, &(struct model_call){call->tool, FORM_BROKEN});
+}
+
+struct judgement call_judge(struct llm *llm, const struct model_call *call)
+{
+    if (llm->fault)
+        return (struct judgement){0};
+    if (call->may_be_mended && call->form == FORM_JSON_TEXT && !is_json(call->text))
+        return call_judge_broken(llm, call);
+    return judge_by_each_name(llm, call);
 }
 
 void call_clean(const struct model_call *call, const struct judgement *judgement)

@@ -7,6 +7,7 @@ enum call_form {
     FORM_JSON_TEXT,
     FORM_FREE_TEXT, /* the input of a custom tool; rules see {"input": TEXT} */
     FORM_VALUE,
+    FORM_BROKEN, /* they will never be whole */
 };
 
 struct tool {

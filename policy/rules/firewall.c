@@ -220,6 +220,27 @@ bool firewall_has_say(const struct firewall *firewall, enum call_stage stage)
            (is_sighted && firewall->sequences.count);
 }
 
+bool firewall_enforces(const struct firewall *firewall, enum call_stage stage)
+{
+    return !firewall->is_shadow && (lookup_has_enforcing_rules(firewall, stage) ||
+                                    default_verdict_at(firewall, stage) == RULE_DENY);
+}
+
+bool firewall_guards_arguments(const struct firewall *firewall, enum call_stage stage,
+                               struct slice tool, struct arena *arena)
+{
+    struct call call = {stage, slice_take(tool, TOOL_NAME_MAX_SIZE)};
+    struct lookup lookup;
+    lookup_open(&lookup, firewall, &call, arena);
+    for (const struct rule *rule; (rule = lookup_next(&lookup));) {
+        if (rule->verdict == RULE_SANITIZE || (rule->verdict > RULE_AUDIT && rule->clauses.count))
+            return true;
+        if (rule->clauses.count == 0 && rule->verdict != RULE_CAP_COST)
+            lookup_settle(&lookup, rule);
+    }
+    return false;
+}
+
 bool firewall_singles_out(const struct firewall *firewall, enum call_stage stage, struct slice tool,
                           struct arena *arena)
 {

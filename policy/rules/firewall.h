@@ -75,6 +75,13 @@ struct ruling firewall_judge(const struct firewall *firewall, const struct call 
 /* False if every call at that stage passes with no rule matching, so that none need be built. */
 bool firewall_has_say(const struct firewall *firewall, enum call_stage stage);
 
+/* Whether any call at that stage can be refused or changed. */
+bool firewall_enforces(const struct firewall *firewall, enum call_stage stage);
+
+/* Whether a rule may refuse or change a call of this tool for what its arguments hold. */
+bool firewall_guards_arguments(const struct firewall *firewall, enum call_stage stage,
+                               struct slice tool, struct arena *arena);
+
 /* Whether a rule that can object picks this tool out, by its name or its skill. */
 bool firewall_singles_out(const struct firewall *firewall, enum call_stage stage, struct slice tool,
                           struct arena *arena);

@@ -7,6 +7,7 @@ struct stage_index {
     struct glob_index by_tool, by_skill;
     struct rule_list all;
     struct rule_list plain_caps; /* those that hold whatever the tool */
+    bool has_enforcing_rules;
 };
 
 struct firewall_index {
@@ -47,6 +48,7 @@ static void stage_index_add(struct stage_index *stage, const struct rule *rule, 
 {
     uint32_t place = (uint32_t)stage->all.count;
     rule_list_add(&stage->all, rule, arena);
+    stage->has_enforcing_rules |= rule->verdict > RULE_AUDIT;
     if (rule->tool.kind == GLOB_ANY && rule->skill.kind != GLOB_ANY)
         glob_index_add(&stage->by_skill, &rule->skill, place, arena);
     else
@@ -100,6 +102,11 @@ struct rule_list lookup_rules_at(const struct firewall *firewall, enum call_stag
 bool lookup_has_rules(const struct firewall *firewall, enum call_stage stage)
 {
     return lookup_rules_at(firewall, stage).count;
+}
+
+bool lookup_has_enforcing_rules(const struct firewall *firewall, enum call_stage stage)
+{
+    return firewall->index && firewall->index->stages[stage].has_enforcing_rules;
 }
 
 static struct slice_list find_skills(const struct lookup *lookup, struct slice tool,

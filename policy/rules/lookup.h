@@ -30,4 +30,5 @@ const struct rule *lookup_next(struct lookup *lookup); /* NULL at the end */
 void lookup_settle(struct lookup *lookup, const struct rule *rule);
 
 struct rule_list lookup_rules_at(const struct firewall *firewall, enum call_stage stage);
+bool lookup_has_enforcing_rules(const struct firewall *firewall, enum call_stage stage);
 bool lookup_has_rules(const struct firewall *firewall, enum call_stage stage);

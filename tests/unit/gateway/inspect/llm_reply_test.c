@@ -6,6 +6,10 @@
 
 #define SHADOW "{shadow: true, default_verdict: deny}"
 #define NO_RULES "{}"
+#define ONLY_FLAGS "presets: [block_secrets_in_args]"
+#define GUARDS_SH                                                                                  \
+    "rules: [{stage: response, tool_name_glob: sh, verdict: sanitize, sanitize: {custom: [x]}},"   \
+    " {stage: response, tool_name_glob: wipe, verdict: deny}]"
 
 #define CALL(name, arguments)                                                                      \
     "{'id':'" name "','function':{'name':'" name "','arguments':'" arguments "'}}"
@@ -37,6 +41,11 @@ TEST(whole_chat_completions)
         {"not JSON", .reply = COMPLETION(CALL("sh", "rm -rf"), "tool_calls"), .judged = "sh:audit"},
         {"a token limit", .reply = COMPLETION(CALL("sh", "{`command`:`rm -rf /"), "length"),
          .shows = BROKEN "~'length'", "-rf"},
+        {"a token limit, in a guarded tool", GUARDS_SH,
+         .reply = COMPLETION(CALL("sh", "{`a"), "length"), .shows = BROKEN},
+        {"in a denied one", GUARDS_SH, .reply = COMPLETION(CALL("wipe", "{`a"), "length"),
+         .shows = "rule 2"},
+        {"in another", GUARDS_SH, .reply = COMPLETION(CALL("write", "{`a"), "length")},
         {"a token limit, without rules", NO_RULES,
          .reply = COMPLETION(CALL("sh", "{`a"), "length")},
         {"a repeated key", .reply = COMPLETION(CALL("sh", "{`a`:`ls`,`a`:`rm -rf`}"), "stop"),
@@ -127,6 +136,8 @@ TEST(streamed_chat_completions)
          .reply = DELTA("'tool_calls':[{'index':0,'custom':{'name':'c','input':'rm'}}]")
              DELTA("'tool_calls':[{'index':0,'custom':{'input':' -rf'}}]") END,
          .shows = NOTICE, "-rf"},
+        {"no index, where rules only flag", ONLY_FLAGS,
+         .reply = DELTA("'tool_calls':[{'function':{'name':'a','arguments':'{}'}}]") END},
         {"no finish", .reply = OPEN(0, "a", RM) "[DONE]", .shows = NOTICE "~[DONE]"},
         {"a token limit", .reply = OPEN(0, "a", "{`a`:`rm -rf") FINISH("length"), .shows = BROKEN,
          "-rf"},
@@ -191,6 +202,11 @@ TEST(whole_responses)
          .shows = "crm.x: denied by rule 1"},
         {"listed later", .line = "GET /v1/responses/r/input_items", "",
          "={'data':[" FUNCTION("sh", RM) "]}", .shows = NOTICE},
+        {"unfinished, in a namespace", GUARDS_SH,
+         .reply =
+             OUTPUT("{'type':'function_call','status':'incomplete','namespace':'n','name':'sh',"
+                    "'arguments':'{`x'}"),
+         .shows = BROKEN},
         {"unfinished",
          .reply = OUTPUT("{'type':'function_call','status':'incomplete','arguments':'{`rm'}"),
          .shows = BROKEN},

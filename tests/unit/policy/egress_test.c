@@ -184,7 +184,7 @@ TEST(a_body_is_taken_apart_whatever_its_type)
     assert_slice_equal(result_of(judge_at(request, "")), "body_too_large");
     request.body_state = BODY_STREAMED;
     request.body = S("");
-    assert_slice_equal(result_of(judge_at(request, "")), "body_too_large");
+    assert_int_equal(fixture_decide(request).refusal.code, CODE_BODY_NOT_ALLOWED);
 }
 
 TEST(no_escape_hides_a_bodys_text)
@@ -240,7 +240,7 @@ TEST(sanitizing_cleans_path_query_and_body)
         assert_slice_equal(outcome.target, "/p");
         assert_slice_equal(outcome.body, bodies[i][2]);
     }
-    SEND({"body_not_allowed", "/", TEXT, "bob%40x.test"}, {"body_not_allowed", "/", JSON, "{"},
+    SEND({"body_not_allowed", "/", TEXT, "bob%40x%2Etest"}, {"body_not_allowed", "/", JSON, "{"},
          {"body_not_allowed", "/", TEXT, "{}\n[\"bob\\u0040x.test\"]"});
 
     const char *headers = TEXT "\nContent-Encoding: deflate";

@@ -169,8 +169,10 @@ static const char *read_whole(struct inspection *inspection)
     if (parcel_parse(parcel, &error))
         return inspection->dialect->read_document(inspection, &parcel->event.draft);
 
-    bool must_parse = is_success(inspection) && reader->expects_json && inspection->status != 202 &&
-                      parcel->raw.size > 0;
+    /* A model's answer may hold calls in another format, such as Protocol Buffers. */
+    bool is_answer = reader->expects_json || inspection->report.inference.is_billed;
+    bool must_parse =
+        is_success(inspection) && is_answer && inspection->status != 202 && parcel->raw.size > 0;
     if (must_parse || inspection->answers.count ||
         !framing_is_mere_page(parcel->raw, !is_success(inspection)))
         return cut_as_unparsed(inspection, &error);

@@ -158,6 +158,8 @@ TEST(ordinary_pages_pass)
                   {"Bad Gateway", .status = 502, JSON_TYPE}, {"Accepted", .status = 202},
                   {"{'Error':'no'}", .status = 401, JSON_TYPE},
                   {"{'id':null,'error':{'code':-32000}}", .status = 400, JSON_TYPE});
+    CHECK_REPLIES(open_gemini, "application/x-protobuf", {"down", .status = 503},
+                  {"\x22\x05shell", .cut = "cannot be inspected"});
 }
 
 TEST(a_streamed_array_is_read_element_by_element)

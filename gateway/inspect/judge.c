@@ -197,7 +197,7 @@ struct judgement judge_call(struct inspection *inspection, enum call_stage stage
 }
 
 /* Whether JavaScript or Python would find arguments in text that the strict reader does not take:
- * they allow repeated keys, any depth, lone surrogates and infinities, and a reader that misses
+ * they allow lone surrogates and infinities, and a reader that misses
  * the last piece of a stream sees only the start. */
 static bool is_json_to_others(struct slice text, struct arena *arena)
 {
@@ -213,6 +213,20 @@ static bool is_json_to_others(struct slice text, struct arena *arena)
     return yyjson_is_ctn(yyjson_doc_get_root(document));
 }
 
+static bool is_well_formed(struct slice text)
+{
+    SCOPED(document_release) yyjson_doc *document = yyjson_read(text.data, text.size, 0);
+    return document != NULL;
+}
+
+/* What a client makes of unreadable arguments matters only where a rule would have read them. */
+static bool is_guarded(struct inspection *inspection, struct slice tool)
+{
+    const struct firewall *firewall = inspection->setup.firewall;
+    return !firewall->is_shadow &&
+           firewall_guards_arguments(firewall, CALL_RESPONSE, tool, inspection->scratch);
+}
+
 struct judgement judge_call_text(struct inspection *inspection, struct slice tool,
                                  struct slice arguments)
 {
@@ -222,18 +236,19 @@ struct judgement judge_call_text(struct inspection *inspection, struct slice too
     SCOPED(draft_release) struct draft draft = {text, yyjson_doc_get_root(document)};
     struct hearing hearing = {
         {CALL_RESPONSE, tool, .arguments = draft.root}, &draft, draft.root, text};
-    if (!document && is_json_to_others(text, inspection->scratch))
-        hearing.defect = "its arguments repeat a key, or are JSON to some readers only";
+    if (!document && is_well_formed(text))
+        hearing.defect = "its arguments repeat a key, or nest too deep";
+    else if (!document && is_guarded(inspection, tool) &&
+             is_json_to_others(text, inspection->scratch))
+        hearing.defect = "its arguments are JSON to some readers only";
     return judge(inspection, &hearing);
 }
 
 struct judgement judge_broken_call(struct inspection *inspection, struct slice tool,
                                    const char *why)
 {
-    const struct firewall *firewall = inspection->setup.firewall;
-    bool is_enforced = !firewall->is_shadow && firewall_has_say(firewall, CALL_RESPONSE);
-    return judge(inspection,
-                 &(struct hearing){{CALL_RESPONSE, tool}, .defect = is_enforced ? why : NULL});
+    const char *defect = is_guarded(inspection, tool) ? why : NULL;
+    return judge(inspection, &(struct hearing){{CALL_RESPONSE, tool}, .defect = defect});
 }
 
 /* The first text of a result that is a JSON object or array. */

@@ -54,19 +54,10 @@ static struct judgement judge_free_text(struct llm *llm, struct slice tool, stru
     return judgement;
 }
 
-/* A client may mend the arguments, which matters only where a rule would have read them. */
-static struct judgement judge_broken(struct llm *llm, struct slice tool)
-{
-    if (firewall_guards_arguments(llm->inspection->setup.firewall, CALL_RESPONSE, tool,
-                                  llm_scratch(llm)))
-        return judge_broken_call(llm->inspection, tool, "its arguments are cut short or malformed");
-    return judge_call(llm->inspection, CALL_RESPONSE, tool, NULL, NULL);
-}
-
 static struct judgement judge_as(struct llm *llm, const struct model_call *call, struct slice tool)
 {
     if (call->form == FORM_BROKEN)
-        return judge_broken(llm, tool);
+        return judge_broken_call(llm->inspection, tool, "its arguments are cut short or malformed");
     if (call->form == FORM_VALUE)
         return judge_call(llm->inspection, CALL_RESPONSE, tool, call->draft, call->value);
     if (call->form == FORM_FREE_TEXT)

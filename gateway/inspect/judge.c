@@ -130,9 +130,7 @@ static bool is_worth_a_record(const struct inspection *inspection, enum call_sta
 static struct ruling hear(struct inspection *inspection, struct hearing *hearing)
 {
     struct ruling ruling = rule_on(inspection, hearing);
-    const struct rule **cap = &inspection->report.cap;
-    if (ruling.cap && (!*cap || ruling.cap->cap < (*cap)->cap))
-        *cap = ruling.cap;
+    inspection->report.cap = rule_lower_cap(inspection->report.cap, ruling.cap);
     if (is_worth_a_record(inspection, hearing->call.stage, &ruling))
         record(inspection, hearing, &ruling);
     return ruling;
@@ -251,32 +249,6 @@ struct judgement judge_broken_call(struct inspection *inspection, struct slice t
     return judge(inspection, &(struct hearing){{CALL_RESPONSE, tool}, .defect = defect});
 }
 
-/* The first text of a result that is a JSON object or array. */
-static yyjson_doc *read_text_as_json(yyjson_val *result)
-{
-    size_t index, count;
-    yyjson_val *content = yyjson_obj_get(result, "content"), *block;
-    yyjson_arr_foreach (content, index, count, block) {
-        struct slice text = member_text(block, "text");
-        char first = text.size ? text.data[strspn(text.data, " \t\r\n")] : '\0';
-        struct error error;
-        yyjson_doc *document = first == '{' || first == '[' ? document_parse(text, &error) : NULL;
-        if (document)
-            return document;
-    }
-    return NULL;
-}
-
-static struct ruling hear_result(struct inspection *inspection, struct hearing *hearing)
-{
-    SCOPED(document_release) yyjson_doc *reading = read_text_as_json(hearing->call.arguments);
-    if (reading)
-        hearing->call.other_reading = yyjson_doc_get_root(reading);
-    struct ruling ruling = hear(inspection, hearing);
-    hearing->call.other_reading = NULL;
-    return ruling;
-}
-
 /* Texts in the shape of an MCP result, so that one rule serves both. */
 static yyjson_doc *wrap_texts(const struct slice *texts, size_t count, yyjson_val *error)
 {
@@ -320,7 +292,7 @@ struct judgement judge_result_texts(struct inspection *inspection, struct slice 
                                .other_reading = as_given, .is_any_tool = !tool.size},
                               &draft,
                               draft.root};
-    struct ruling ruling = hear_result(inspection, &hearing);
+    struct ruling ruling = hear(inspection, &hearing);
     if (!ruling.code && ruling.cleaned.size)
         unwrap_texts(ruling.cleaned, texts, inspection->scratch);
     return judgement_of(&hearing.call, &ruling, inspection->scratch);
@@ -336,7 +308,7 @@ struct judgement judge_mcp_result(struct inspection *inspection, struct draft *d
                                .arguments = wrapped ? wrapped->root : result->value},
                               draft,
                               result->value};
-    struct ruling ruling = hear_result(inspection, &hearing);
+    struct ruling ruling = hear(inspection, &hearing);
     if (!ruling.code && ruling.verdict == RULE_PENDING_APPROVAL) {
         *notice_if_denied = ARENA_CONCAT(inspection->scratch,
                                          notice_of(&hearing.call, &ruling, inspection->scratch),

@@ -1,6 +1,7 @@
 #include "policy/rules/firewall.h"
 
 #include "policy/base/text.h"
+#include "policy/body/document.h"
 #include "policy/rules/destinations.h"
 #include "policy/rules/lookup.h"
 #include "policy/rules/sanitizer.h"
@@ -23,6 +24,7 @@ struct hearing {
     const struct firewall *firewall;
     const struct call *call;
     struct arena *arena;
+    yyjson_val *other_reading;
     struct ruling ruling; /* the strictest so far; until the end, its reason is only a remark */
     unsigned strictness;  /* 0 before the first */
     bool depends_on_address;
@@ -66,13 +68,14 @@ static void refuse(struct hearing *hearing, const struct rule *rule, enum code c
     hearing->ruling.code = code;
 }
 
-static enum fit weigh_clause(const struct call *call, const struct clause *clause,
+static enum fit weigh_clause(const struct hearing *hearing, const struct clause *clause,
                              const struct address *address)
 {
+    const struct call *call = hearing->call;
     if (call->source)
         return call->source->weigh(call->source, clause, address);
     enum fit first = clause_weigh(clause, 0, call->arguments);
-    enum fit second = first >= FIT_YES ? first : clause_weigh(clause, 0, call->other_reading);
+    enum fit second = first >= FIT_YES ? first : clause_weigh(clause, 0, hearing->other_reading);
     return MAX(first, second);
 }
 
@@ -87,7 +90,7 @@ static enum fit weigh_rule(struct hearing *hearing, const struct rule *rule,
         return FIT_NO;
     enum fit whole = FIT_YES;
     for (size_t i = 0; i < rule->clauses.count; i++) {
-        enum fit fit = weigh_clause(call, rule->clauses.items[i], address);
+        enum fit fit = weigh_clause(hearing, rule->clauses.items[i], address);
         if (fit == FIT_NO || fit == FIT_OVER_BUDGET)
             return fit;
         if (fit != FIT_YES && whole != FIT_UNREADABLE)
@@ -194,10 +197,28 @@ static bool is_readable_name(struct slice tool)
     return tool.size <= TOOL_NAME_MAX_SIZE && !slice_has_byte(tool, '\0');
 }
 
+/* The first text of a result that is a JSON object or array. */
+static yyjson_doc *read_text_as_json(yyjson_val *result)
+{
+    size_t index, count;
+    yyjson_val *content = yyjson_obj_get(result, "content"), *block;
+    yyjson_arr_foreach (content, index, count, block) {
+        struct slice text = document_string(yyjson_obj_get(block, "text"));
+        char first = text.size ? text.data[strspn(text.data, " \t\r\n")] : '\0';
+        struct error error;
+        yyjson_doc *document = first == '{' || first == '[' ? document_parse(text, &error) : NULL;
+        if (document)
+            return document;
+    }
+    return NULL;
+}
+
 struct ruling firewall_judge(const struct firewall *firewall, const struct call *call,
                              struct arena *arena)
 {
-    struct hearing hearing = {firewall, call, arena};
+    SCOPED(document_release)
+    yyjson_doc *text = call->stage == CALL_RESULT ? read_text_as_json(call->arguments) : NULL;
+    struct hearing hearing = {firewall, call, arena, text ? text->root : call->other_reading};
     if (!is_readable_name(call->tool)) {
         hearing.ruling.tool = slice_take(call->tool, TOOL_NAME_MAX_SIZE);
         refuse(

@@ -239,6 +239,11 @@ TEST(a_clause_holds_in_either_reading)
     struct call call = {CALL_RESULT, S("a"), .other_reading = yyjson_doc_get_root(other)};
     assert_slice_equal(outline(judge(call, "\"{id}\"")), "deny 1");
     assert_slice_equal(outline(judge(call, "\"{}\"")), "allow 0");
+
+    fixture_load(RULES " - {verdict: deny, stage: result, args_match: {clauses: ["
+                       "{path: $.id, op: eq, value: 8}]}}\n");
+    assert_slice_equal(outline(judge(call, "{\"content\": [{\"text\": \" {\\\"id\\\": 8}\"}]}")),
+                       "deny 1");
 }
 
 #define COSTLY "{\"a\": \"aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa!\"}"

@@ -33,12 +33,27 @@ static const char *find_defect(struct slice tool)
     return NULL;
 }
 
-/* The firewall saw numbers as doubles, or saw no arguments at all, so the cleaning is done on
- * what was really sent. */
+static bool has_fractions(yyjson_val *value)
+{
+    bool is_found = yyjson_is_real(value);
+    size_t index, count;
+    yyjson_val *key, *child;
+    yyjson_arr_foreach (value, index, count, child)
+        is_found = is_found || has_fractions(child);
+    yyjson_obj_foreach (value, index, count, key, child)
+        is_found = is_found || has_fractions(child);
+    return is_found;
+}
+
+/* Where the firewall saw numbers as doubles, a wrapper or no arguments at all, the cleaning is done
+ * again on what was really sent. */
 static void clean(const struct hearing *hearing, struct ruling *ruling, struct arena *arena)
 {
     const struct sanitizer *sanitizer = ruling->sanitizer;
     enum match match = MATCH_NO;
+    if (hearing->value && hearing->value == hearing->call.arguments &&
+        !has_fractions(hearing->value))
+        return;
     if (!hearing->value) {
         match = sanitizer_clean_text(sanitizer, hearing->text, arena, &ruling->cleaned);
     } else if (ruling->cleaned.size) {

@@ -112,7 +112,8 @@ def serve_with_sequence(gateway, origin, then):
              {"match": "http.post", "egress": True}]
     gateway.configure(workers=2)
     gateway.serve(CRM, MODEL, grant("GET POST", "/out", body="any"), firewall=rules(
-        {"label": "Bulk export", "sequence": {"window_seconds": 600, "steps": steps, "then": then}}))
+        {"label": "Bulk export",
+         "sequence": {"window_seconds": 600, "steps": steps, "then": then}}))
     origin.route("/mcp", answer_tool)
 
 

@@ -203,6 +203,9 @@ static void relay_final(struct exchange *exchange, struct message *head, enum co
         exchange_refuse(exchange, refusal);
         return;
     }
+    /* An MCP stream can be silent for hours, and would not notice that its client has left. */
+    if (plan.is_read && slice_equals(exchange->request.method, S("GET")))
+        leg_demand_presence(exchange->agent);
     add_filters(exchange, head, coding, &plan);
     exchange->has_replied = true;
     leg_send_head(exchange->agent, head);

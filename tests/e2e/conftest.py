@@ -13,6 +13,14 @@ from lab.lab import Lab  # noqa: E402
 
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 
+SHIPPED = {"back_pressure", "backup", "clients", "commands", "confinement", "console", "demo",
+           "doctor", "manual", "run", "selfhelp", "service", "story"}
+
+
+def pytest_itemcollected(item):
+    if item.path.stem.removeprefix("test_") in SHIPPED:
+        item.add_marker("shipped")
+
 
 @pytest.fixture
 def lab():

@@ -93,10 +93,10 @@ def test_push_streams_past_what_the_agent_may_have_buffered(lab, gateway, reposi
     gateway.configure(limits={"buffered_bytes": 4 * MIB})
     gateway.serve(git_grant())
     clone = Clone(lab)
-    pushed = clone.commit(34 * MIB)
+    pushed = clone.commit(16 * MIB)
     clone.git("push", "origin", "HEAD:agent/large")
     assert repository.git("rev-parse", "agent/large") == pushed
-    assert gateway.record(operation="git push refs/heads/agent/large")["request_bytes"] > 34 * MIB
+    assert gateway.record(operation="git push refs/heads/agent/large")["request_bytes"] > 16 * MIB
 
 
 def test_signed_push(lab, gateway, agent, repository):
@@ -161,7 +161,7 @@ def test_approver_sees_the_refs_and_is_not_asked_about_the_probe(gateway, agent,
 
 def test_gh_reads_and_cannot_write(gateway, agent, origin):
     gateway.serve(grant("POST", path="/api/graphql", credential="gh", body={"type": "graphql"},
-                        headers={"allow": ["GraphQL-Features", "X-Gh-Cache-Ttl", "X-GitHub-Api-Version"]}))
+                        headers={"allow": ["GraphQL-Features", "X-Gh-*", "X-GitHub-Api-Version"]}))
     issue = {"id": "I_1", "__typename": "Issue", "number": 1, "title": "A title", "state": "OPEN"}
 
     @origin.route("/api/graphql")

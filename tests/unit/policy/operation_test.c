@@ -253,6 +253,7 @@ TEST(push_is_allowed_once_its_pack_begins)
     struct decision decision = fixture_decide(request);
     assert_int_equal(decision.verdict, VERDICT_ALLOW);
     assert_int_equal(decision.judged_size, push.size);
+    assert_int_equal(decision.stream_limit, 0);
     assert_int_equal(decide(PUSH, PUSH_TYPE, push, BODY_STREAMED).verdict, VERDICT_ALLOW);
 
     load(GRANT(PUSH_RULE ", options: a, max_bytes: 1 MiB}"));

@@ -92,7 +92,8 @@ def test_agent_pushes_to_its_own_branches_only(lab, gateway, origin, repository,
 def test_push_streams_past_what_the_agent_may_have_buffered(lab, gateway, repository):
     gateway.configure(limits={"buffered_bytes": 4 * MIB})
     gateway.serve(git_grant())
-    clone = Clone(lab)
+    # On HTTP/2, git with curl 7.88 now and then hangs just before the end of a large upload.
+    clone = Clone(lab, "http.version=HTTP/1.1")
     pushed = clone.commit(16 * MIB)
     clone.git("push", "origin", "HEAD:agent/large")
     assert repository.git("rev-parse", "agent/large") == pushed

@@ -116,6 +116,14 @@ static void report_fault(struct http2_leg *leg, struct fault fault)
     link->events->on_bad_request(link->owner, &leg->leg, fault);
 }
 
+/* With many versions of curl, git hangs at the end of a large upload over HTTP/2. Told to use
+ * HTTP/1.1 for the request that begins a push, it keeps that connection for the rest. */
+static bool begins_git_push(const struct message *head)
+{
+    return slice_ends_with(head->target, S("/info/refs?service=git-receive-pack")) &&
+           slice_starts_with(header_list_value(head->headers, S("user-agent")), S("git/2."));
+}
+
 static void receive_head(struct http2_leg *leg, bool ends_stream)
 {
     struct http2 *http2 = leg->http2;
@@ -124,7 +132,11 @@ static void receive_head(struct http2_leg *leg, bool ends_stream)
                       !ends_stream && (http2->is_server ||
                                        message_reply_has_body(leg->answers_head, head->status)));
     leg->inbound = message_is_interim(head) ? INBOUND_HEAD : INBOUND_BODY;
-    if (http2->is_server) {
+    if (http2->is_server && begins_git_push(head)) {
+        leg->inbound = INBOUND_FAILED;
+        nghttp2_submit_rst_stream(http2->session, NGHTTP2_FLAG_NONE, leg->id,
+                                  NGHTTP2_HTTP_1_1_REQUIRED);
+    } else if (http2->is_server) {
         http2_leg_hold(leg);
         http2->link.events->on_request(http2->link.owner, &leg->leg, head, &leg->arena);
     } else if (http2_leg_is_listening(leg)) {

@@ -92,10 +92,13 @@ def test_agent_pushes_to_its_own_branches_only(lab, gateway, origin, repository,
 def test_push_streams_past_what_the_agent_may_have_buffered(lab, gateway, repository):
     gateway.configure(limits={"buffered_bytes": 4 * MIB})
     gateway.serve(git_grant())
-    # On HTTP/2, git with curl 7.88 now and then hangs just before the end of a large upload.
-    clone = Clone(lab, "http.version=HTTP/1.1")
+    clone = Clone(lab)
+    clone.environment |= {"GIT_TRACE_CURL": "1", "GIT_TRACE_CURL_NO_DATA": "1"}
     pushed = clone.commit(16 * MIB)
-    clone.git("push", "origin", "HEAD:agent/large")
+    trace = clone.git("push", "origin", "HEAD:agent/large").stderr
+    # Over HTTP/2, git would now and then hang just before the end.
+    assert "?service=git-receive-pack HTTP/2" in trace
+    assert f"POST {PUSH_PATH} HTTP/2" not in trace and f"POST {PUSH_PATH} HTTP/1.1" in trace
     assert repository.git("rev-parse", "agent/large") == pushed
     assert gateway.record(operation="git push refs/heads/agent/large")["request_bytes"] > 16 * MIB
 

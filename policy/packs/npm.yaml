@@ -27,6 +27,9 @@ read:
         then:
           - path: ${origin.base}/{package}
           - path: ${origin.base}/{package}/latest
+          # Corepack asks for one version. The digit keeps /-/ out.
+          - each: {digit: ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9"]}
+            path: ${origin.base}/{package}/${digit}{version}
           - path: ${origin.base}/{package}/-/{file}
           - path_prefix: ${origin.base}/@{scope}
           - path_prefix: ${origin.base}/download/

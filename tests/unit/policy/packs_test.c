@@ -291,6 +291,7 @@ TEST(npm)
         {"read-", "GET " MIRROR "/npm/@acme%2fapp"},
         {"read-", "GET " MIRROR "/npm/@acme/app/-/app-1.0.0.tgz"},
         {"read-", "GET " MIRROR "/npm/left-pad/-/left-pad-1.0.0.tgz"},
+        {"read-", "GET " MIRROR "/npm/pnpm/9.1.0"}, {"no_grant", "GET " MIRROR "/npm/-/all"},
         {"about-", "GET " MIRROR "/npm/-/v1/search?text=pad"},
         {"audit-", "POST " MIRROR "/npm/-/npm/v1/security/advisories/bulk", JSON, "{}"},
         {"no_grant", "GET " MIRROR "/npm/-/npm/v1/tokens"},

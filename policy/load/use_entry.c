@@ -176,6 +176,15 @@ static bool check_together(struct loader *loader, const struct use_entry *entry)
     return true;
 }
 
+/* Git would otherwise take one server's token to the vendor's. */
+static bool check_api(struct loader *loader, const struct node *given,
+                      const struct use_entry *entry)
+{
+    return !entry->api.count || node_find(given, "origin") ||
+           fail_at(loader, entry, "api",
+                   "`api` needs `origin`, the URL of the same server's web site");
+}
+
 static bool check_depth(struct loader *loader, const struct use_entry *entry)
 {
     for (size_t i = 0; !node_find(entry->tree, "subgroups") && i < entry->repos.count; i++) {
@@ -250,7 +259,8 @@ bool use_entry_read(struct loader *loader, const struct node *node, const struct
         return false;
     entry->node = with_defaults(&loader->scratch, node, node_find(entry->tree, "parameters"));
     if (!schema_read(loader, &entry_type, entry->node, entry) || !check_together(loader, entry) ||
-        !check_depth(loader, entry) || !check_access(loader, node, entry))
+        !check_api(loader, node, entry) || !check_depth(loader, entry) ||
+        !check_access(loader, node, entry))
         return false;
     if (entry->name.size == 0)
         entry->name = slice_of(entry->pack->name);

@@ -40,6 +40,7 @@ TEST(bad_entries_get_a_position_and_a_cause)
          "2:2", "in different ways"},
         {"credentials: {slack: {origins: https://a.test}}\nuse: slack", "2:6", "not among"},
         {"use: [openai, {pack: openai, origin: https://a.test}]", "1:15", "would go to both"},
+        {"use: {pack: github, api: https://a.test}", "1:26", "`api` needs `origin`"},
         {"credentials: [a]\nuse: slack", "1:14", "must be a mapping"},
         {"credentials: {slack: 5}\nuse: slack", "1:22", "must be a mapping"},
         {GRANT "  inject: basic", "5:11", "needs a credential with a `basic_user`"},

@@ -53,6 +53,24 @@ static bool draft(struct change *change)
                          error_add_context(&change->error, "cannot add %s", edit->entry.data));
 }
 
+/* A secret that outlived its entry, and has the pack's name, is likely the vendor's. */
+static bool check_leftover(struct change *change)
+{
+    const struct use_entry *entry = &change->addition.entry;
+    if (!entry->credential.size || !use_entry_is_custom(entry))
+        return true;
+    struct vault *vault = vault_open(change->folder, &change->error);
+    if (!vault)
+        return false;
+    bool is_stored = vault_find(vault, entry->credential) != NULL;
+    vault_close(vault);
+    return !is_stored ||
+           error_set(&change->error,
+                     "the vault has a secret `%s`, which may not be for %s; say which "
+                     "credential to use with --credential NAME",
+                     entry->pack->name, entry->origins.items[0].root.data);
+}
+
 /* A stored secret goes to a new server only if the user has named it for that. */
 static bool check_reuse(struct change *change)
 {
@@ -61,8 +79,10 @@ static bool check_reuse(struct change *change)
         policy_find_credential(change->config.policy, entry->credential);
     struct slice root = entry->origins.items[0].root;
     struct origin origin;
-    if (!known || invocation_option(change->addition.invocation, "credential"))
+    if (invocation_option(change->addition.invocation, "credential"))
         return true;
+    if (!known)
+        return check_leftover(change);
     if (!origin_parse_pattern(root, change->arena, &origin, &change->error))
         return false;
     for (size_t i = 0; i < known->origins.count; i++) {

@@ -44,3 +44,6 @@ MUST_USE bool use_entry_read(struct loader *loader, const struct node *node,
 
 /* Binds the variables of an entry that has been read. */
 void use_entry_bind(struct use_entry *entry);
+
+/* Whether `origin` is not the pack's own. */
+bool use_entry_is_custom(const struct use_entry *entry);

@@ -135,6 +135,12 @@ static void bind_branches(struct use_entry *entry)
                   text_of(entry, arena_join(arena, patterns, S("|"))));
 }
 
+bool use_entry_is_custom(const struct use_entry *entry)
+{
+    struct slice usual = node_find(node_find(entry->tree, "parameters"), "origin")->text;
+    return !slice_equals(entry->origins.items[0].root, usual);
+}
+
 void use_entry_bind(struct use_entry *entry)
 {
     static const char *const as_given[] = {"user", "agents", "networks", "channels",
@@ -145,9 +151,7 @@ void use_entry_bind(struct use_entry *entry)
     template_bind(template, "credential", text_of(entry, entry->credential));
     template_bind(template, "write", flag(entry, entry->may_write));
 
-    struct slice usual = node_find(node_find(entry->tree, "parameters"), "origin")->text;
-    struct slice root = entry->origins.items[0].root;
-    template_bind(template, "custom", flag(entry, !slice_equals(root, usual)));
+    template_bind(template, "custom", flag(entry, use_entry_is_custom(entry)));
     bind_places(entry, "origin", entry->origins);
     bind_places(entry, "api", entry->api);
     bind_places(entry, "downloads", entry->downloads);

@@ -184,6 +184,9 @@ def test_adding_changes_one_line_or_nothing(gateway, agent, origin):
 
     elsewhere = add(gateway, "stripe", "--origin", "https://other.test", status=1)[1]
     assert "`stripe` is not for https://other.test" in elsewhere.stderr
+    gateway.run("secret", "set", "openai", input="left-from-an-entry-that-is-gone")
+    leftover = add(gateway, "openai", "--origin", "https://other.test", *IN_THE_LAB, status=1)[1]
+    assert "may not be for https://other.test" in leftover.stderr
     assert "line 5 also uses stripe" in add(gateway, "stripe", "--access", "write")[1].stderr
     expanded = gateway.host.folder / "expanded.yaml"
     expanded.write_text(gateway.run("check", "--expand").stdout)

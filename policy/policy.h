@@ -55,7 +55,8 @@ struct required_value {
 struct name_rules {
     bool has_allow; /* `allow: []` differs from no `allow` */
     struct slice_list allow, deny;
-    struct slice_list strip; /* headers only */
+    struct slice_list strip;  /* headers only */
+    struct slice_list nested; /* query only: allowed alone and before any "[key]"s */
     const struct required_value *require;
     size_t require_count;
 };

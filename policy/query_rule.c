@@ -3,13 +3,35 @@
 #include "policy/operation.h"
 #include "policy/phrase.h"
 
+/* Parsers differ on all else that may follow a name: to PHP, "a[b" is "a_b". */
+static bool is_subscripts(struct slice text)
+{
+    bool is_open = false;
+    for (size_t i = 0; i < text.size; i++) {
+        if (is_open == (text.data[i] == '['))
+            return false;
+        is_open = text.data[i] != ']';
+    }
+    return !is_open;
+}
+
+static bool is_nested(const struct name_rules *rules, struct slice name)
+{
+    for (size_t i = 0; i < rules->nested.count; i++) {
+        struct slice start = rules->nested.items[i];
+        if (slice_starts_with(name, start) && is_subscripts(slice_skip(name, start.size)))
+            return true;
+    }
+    return false;
+}
+
 static bool is_listed(const struct name_rules *rules, struct slice name)
 {
     for (size_t i = 0; i < rules->require_count; i++) {
         if (slice_equals(rules->require[i].name, name))
             return true;
     }
-    return slice_list_has(rules->allow, name);
+    return slice_list_has(rules->allow, name) || is_nested(rules, name);
 }
 
 /* Refusals quote the grant's spelling: what follows a semicolon may be part of a value. */
@@ -60,6 +82,8 @@ static struct refusal refuse_unlisted(const struct name_rules *rules, struct sli
     struct slice_list listed = {0};
     for (size_t i = 0; i < rules->allow.count; i++)
         slice_list_add(&listed, arena, rules->allow.items[i]);
+    for (size_t i = 0; i < rules->nested.count; i++)
+        slice_list_add(&listed, arena, ARENA_CONCAT(arena, rules->nested.items[i], S("[...]")));
     for (size_t i = 0; i < rules->require_count; i++)
         slice_list_add(&listed, arena, rules->require[i].name);
     return refusal_make(arena, CODE_QUERY_NOT_ALLOWED,

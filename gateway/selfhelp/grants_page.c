@@ -14,7 +14,7 @@ static const struct slice notes[] = {
     SLICE_INIT("Ordinary headers such as Accept, Content-Type and User-Agent pass. Others must be "
                "under the grant's headers.allow or headers.require."),
     SLICE_INIT("Where a grant has query.allow or body.fields.allow, no other name may be sent, "
-               "except those under query.require."),
+               "except those under query.require or query.nested, which may have [keys] too."),
 };
 
 /* An object that is being filled. */
@@ -75,6 +75,8 @@ static void add_name_rules(struct object grant, const char *key, struct name_rul
     struct object object = add_object(grant, key);
     if (rules.has_allow)
         add_list(object, "allow", rules.allow);
+    if (rules.nested.count)
+        add_list(object, "nested", rules.nested);
     if (rules.deny.count)
         add_list(object, "deny", rules.deny);
     if (rules.strip.count)

@@ -113,7 +113,7 @@ static struct slice query_key(struct slice name, struct arena *arena)
 static bool finish_query(struct loader *loader, const struct node *node, void *target)
 {
     struct grant *grant = target;
-    grant->query.has_allow = node_find(node, "allow") != NULL;
+    grant->query.has_allow = node_find(node, "allow") || node_find(node, "nested");
     const struct credential *credential = grant->credential;
     bool has_key = credential && credential->injection.kind == INJECT_QUERY;
     for (size_t i = 0; has_key && i < grant->query.require_count; i++) {
@@ -156,6 +156,7 @@ static const struct key headers_keys[] = {
 
 static const struct key query_keys[] = {
     {"allow", LIST(&query_name), AT(query.allow)},
+    {"nested", LIST(&query_name), AT(query.nested)},
     {"deny", LIST(&query_name), AT(query.deny)},
     {"require", REQUIRED_VALUES(&query_name), AT(query.require)},
     {0},

@@ -6,6 +6,8 @@ static const char policy[] =
     "- {name: deny, origin: https://a.test, path: /deny, methods: GET, query: {deny: all_rows}}\n"
     "- {name: allow, origin: https://a.test, path: /allow, methods: GET, query: {allow: [a, "
     "_method]}}\n"
+    "- {name: nested, origin: https://a.test, path: /nested, methods: GET,\n"
+    "   query: {nested: [a, _], deny: 'a[secret]'}}\n"
     "- {name: none, origin: https://a.test, path: /none, methods: GET, query: {allow: []}}\n"
     "- {name: fixed, origin: https://a.test, path: /fixed, methods: GET, query: {require: {s: a "
     "b}}}\n"
@@ -36,6 +38,22 @@ TEST(allow_lists_exact_names)
            {"GET https://a.test/allow?a=1;b=2", REFUSED}, {"GET https://a.test/allow?a;b", REFUSED},
            {"GET https://a.test/none?", NULL, "none"}, {"GET https://a.test/none?=1", REFUSED},
            {"GET https://a.test/body", NULL, "body"}, {"GET https://a.test/body?y=1", REFUSED});
+}
+
+TEST(nested_names_take_whole_subscripts)
+{
+    fixture_load(policy);
+    EXPECT({"GET https://a.test/nested?a=1&a[]=1&a%5B0%5D=1&a[b][c.d][]=1", NULL, "nested"},
+           {"GET https://a.test/nested?b=1", REFUSED, "the grant allows a[...]"},
+           {"GET https://a.test/nested?ab=1", REFUSED}, {"GET https://a.test/nested?A[]", REFUSED},
+           {"GET https://a.test/nested?a[b=1", REFUSED}, {"GET https://a.test/nested?a]", REFUSED},
+           {"GET https://a.test/nested?a[b]c=1", REFUSED},
+           {"GET https://a.test/nested?a[[b]]=1", REFUSED},
+           {"GET https://a.test/nested?a[b=1]=1", REFUSED},
+           {"GET https://a.test/nested?a[;b=1]=1", REFUSED},
+           {"GET https://a.test/nested?a[secret]=1", REFUSED},
+           {"GET https://a.test/nested?_method=PUT", REFUSED},
+           {"GET https://a.test/allow?a[]=1", REFUSED});
 }
 
 TEST(a_fixed_value_comes_once)
@@ -77,6 +95,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(deny_sees_through_spellings),
         FIXTURE_TEST(allow_lists_exact_names),
+        FIXTURE_TEST(nested_names_take_whole_subscripts),
         FIXTURE_TEST(a_fixed_value_comes_once),
         FIXTURE_TEST(method_override_needs_its_name),
         FIXTURE_TEST(the_summary_has_only_fixed_values),

@@ -60,6 +60,10 @@ struct path_rule {
 /* Checks and compiles a rule whose first five fields are set. */
 MUST_USE bool path_rule_compile(struct path_rule *rule, struct arena *arena, struct error *error);
 
+/* `segment` is decoded. */
+bool path_segment_fits(const struct path_segment_rule *rule, struct slice segment,
+                       bool ignores_case);
+
 bool path_rule_permits(const struct path_rule *rule, const struct path *path);
 
 /* Whether some server may take the path for one of the rule's: in any reading, ignoring case and a

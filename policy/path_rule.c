@@ -111,8 +111,8 @@ static bool same(struct slice a, struct slice b, bool ignores_case)
     return ignores_case ? slice_equals_caseless(a, b) : slice_equals(a, b);
 }
 
-static bool segment_fits(const struct path_segment_rule *rule, struct slice segment,
-                         bool ignores_case)
+bool path_segment_fits(const struct path_segment_rule *rule, struct slice segment,
+                       bool ignores_case)
 {
     if (!rule->name.size)
         return same(segment, rule->prefix, ignores_case);
@@ -142,7 +142,7 @@ static bool segment_holds_its_place(const struct path_rule *rule, size_t at, str
         segment = slice_cut(&segment, '/');
     }
     segment = slice_cut(&segment, ';');
-    return !slice_equals(segment, S(".")) && segment_fits(&rule->segments[at], segment, false);
+    return !slice_equals(segment, S(".")) && path_segment_fits(&rule->segments[at], segment, false);
 }
 
 bool path_rule_permits(const struct path_rule *rule, const struct path *path)
@@ -157,7 +157,7 @@ bool path_rule_permits(const struct path_rule *rule, const struct path *path)
     for (size_t i = 0; i < rule->segment_count; i++) {
         const struct path_segment_rule *segment = &rule->segments[i];
         bool is_open = segment->name.size && !segment->values.count;
-        if (!segment_fits(segment, written.items[i], false) ||
+        if (!path_segment_fits(segment, written.items[i], false) ||
             (is_open && !segment_holds_its_place(rule, i, written.items[i])))
             return false;
     }
@@ -174,7 +174,7 @@ static bool reading_resembles(const struct path_rule *rule, struct slice_list re
     if (!rule->is_prefix && !ends_here)
         return false;
     for (size_t i = 0; i < count; i++) {
-        if (!segment_fits(&rule->segments[i], reading.items[i], true))
+        if (!path_segment_fits(&rule->segments[i], reading.items[i], true))
             return false;
     }
     return true;

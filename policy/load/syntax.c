@@ -61,8 +61,7 @@ const char *syntax_find_lookalike(struct slice text)
     return find_lookalike(text, false);
 }
 
-/* Moves past one byte. Columns count characters, as libyaml's do. */
-static void position_advance(struct position *position, struct slice *rest)
+void position_advance(struct position *position, struct slice *rest)
 {
     char byte = rest->data[0];
     *rest = slice_skip(*rest, 1);

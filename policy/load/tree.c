@@ -4,10 +4,7 @@
 #include "policy/base/table.h"
 #include "policy/load/syntax.h"
 
-/* Both limits hold for the tree with every alias written out, which is what its readers walk. */
 enum {
-    MAX_DEPTH = 64, /* also stops libyaml early, whose scanner is quadratic in the depth */
-    MAX_WEIGHT = 64 * MIB,
     NODE_WEIGHT = 32, /* besides its text */
 };
 
@@ -18,6 +15,7 @@ struct anchor {
 
 struct builder {
     struct loader *loader;
+    const struct tree_limits *limits;
     struct slice text;
     yaml_parser_t parser;
     yaml_event_t event;
@@ -40,13 +38,13 @@ static bool charge(struct builder *builder, struct position at, size_t weight, s
 {
     builder->weight += weight;
     builder->deepest = MAX(builder->deepest, builder->depth + height);
-    if (builder->deepest > MAX_DEPTH)
-        return loader_fail(builder->loader, at, "values nest deeper than the limit of %d levels",
-                           MAX_DEPTH);
-    if (builder->weight > MAX_WEIGHT)
+    if (builder->deepest > builder->limits->depth)
+        return loader_fail(builder->loader, at, "values nest deeper than the limit of %zu levels",
+                           builder->limits->depth);
+    if (builder->weight > builder->limits->weight)
         return loader_fail(builder->loader, at,
                            "with its aliases written out, the file passes the limit of %zu MiB",
-                           MAX_WEIGHT / MIB);
+                           builder->limits->weight / MIB);
     return true;
 }
 
@@ -71,7 +69,8 @@ static bool build_scalar(struct builder *builder, struct node *node)
                             slice_make(event->data.scalar.value, event->data.scalar.length));
     node->is_plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && !event->data.scalar.tag;
     /* Taken as text, a lookalike would leave a `deny` that never matches. */
-    const char *lookalike = node->is_plain ? syntax_find_lookalike(node->text) : NULL;
+    bool is_checked = node->is_plain && !builder->limits->is_foreign;
+    const char *lookalike = is_checked ? syntax_find_lookalike(node->text) : NULL;
     if (lookalike)
         return loader_fail(builder->loader, node->position, "%s", lookalike);
     return charge(builder, node->position, node->text.size, 0);
@@ -98,7 +97,7 @@ static void mapping_add(struct loader *loader, struct node *mapping, struct pair
     mapping->pairs[mapping->count++] = pair;
 }
 
-static bool claim_key(struct loader *loader, struct table *keys, const struct node *key)
+bool tree_claim_key(struct loader *loader, struct table *keys, const struct node *key)
 {
     if (key->kind != NODE_SCALAR)
         return loader_fail(loader, key->position, "a key must be text; put it in quotes");
@@ -138,7 +137,7 @@ static bool build_mapping(struct builder *builder, struct node *node)
         if (builder->event.type == YAML_MAPPING_END_EVENT)
             return !merged || mapping_merge(builder->loader, node, &keys, merged);
         const struct node *key = build_node(builder);
-        if (!key || !claim_key(builder->loader, &keys, key) || !advance(builder))
+        if (!key || !tree_claim_key(builder->loader, &keys, key) || !advance(builder))
             return false;
         const struct node *value = build_node(builder);
         if (!value)
@@ -177,7 +176,8 @@ static struct opening opening_of(const yaml_event_t *event)
 
 static bool build_content(struct builder *builder, struct opening opening, struct node *node)
 {
-    if (opening.tag && strcmp((const char *)opening.tag, opening.usual_tag) != 0)
+    if (opening.tag && !builder->limits->is_foreign &&
+        strcmp((const char *)opening.tag, opening.usual_tag) != 0)
         return loader_fail(builder->loader, node->position,
                            "tags are not supported; put a value that begins with ! in quotes");
     builder->depth++;
@@ -232,13 +232,20 @@ static bool build_root(struct builder *builder, const struct node **root)
 
 const struct node *tree_parse(struct loader *loader, struct slice text)
 {
+    static const struct tree_limits ours = {TREE_MAX_FILE_SIZE, .depth = 64, .weight = 64 * MIB};
+    return tree_parse_within(loader, text, &ours);
+}
+
+const struct node *tree_parse_within(struct loader *loader, struct slice text,
+                                     const struct tree_limits *limits)
+{
     static const struct node nothing = {NODE_SCALAR, true, {1, 1}, SLICE_INIT("")};
-    if (text.size > TREE_MAX_FILE_SIZE) {
+    if (text.size > limits->file_size) {
         loader_fail(loader, nothing.position, "the file is larger than the limit of %zu MiB",
-                    TREE_MAX_FILE_SIZE / MIB);
+                    limits->file_size / MIB);
         return NULL;
     }
-    struct builder builder = {.loader = loader, .text = text};
+    struct builder builder = {.loader = loader, .limits = limits, .text = text};
     if (!yaml_parser_initialize(&builder.parser))
         memory_exhausted();
     yaml_parser_set_input_string(&builder.parser, (const yaml_char_t *)(text.size ? text.data : ""),

@@ -4,8 +4,18 @@
 
 #include "policy/base/arena.h"
 #include "policy/base/error.h"
+#include "policy/base/table.h"
 
 #define TREE_MAX_FILE_SIZE (16 * MIB)
+
+/* What a file may hold. Depth and weight are those of the tree with every alias written out, which
+ * is what its readers walk. */
+struct tree_limits {
+    size_t file_size;
+    size_t depth; /* also stops libyaml early, whose scanner is quadratic in the depth */
+    size_t weight;
+    bool is_foreign; /* not in a format of ours, so its tags and typography are not slips */
+};
 
 struct position {
     uint32_t line, column; /* from 1 */
@@ -49,6 +59,11 @@ struct loader {
 
 /* NULL on failure. An empty file gives a null. */
 const struct node *tree_parse(struct loader *loader, struct slice text);
+const struct node *tree_parse_within(struct loader *loader, struct slice text,
+                                     const struct tree_limits *limits);
+
+/* Fails for a key that is no text, or is among a mapping's `keys` so far. Otherwise adds it. */
+MUST_USE bool tree_claim_key(struct loader *loader, struct table *keys, const struct node *key);
 
 bool node_is_null(const struct node *node);
 const struct node *node_find(const struct node *node, const char *key); /* NULL if absent */

@@ -20,6 +20,7 @@ foreach(source ${unit_tests})
     set_tests_properties(${test} PROPERTIES LABELS unit TIMEOUT 120)
 endforeach()
 target_compile_definitions(store_store_test PRIVATE UNIT_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/unit")
+target_sources(openapi_import_test PRIVATE unit/policy/fixture.c)
 
 # bench/NAME.c is the target bench_NAME, which `scripts/bench NAME` builds and runs.
 function(benchmark name)

@@ -12,6 +12,7 @@ static const struct command *const commands[] = {
     &secret_rm_command,
     &check_command,
     &test_command,
+    &import_openapi_command,
     &run_command,
     &netfilter_print_command,
     &netfilter_apply_command,

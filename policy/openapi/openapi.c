@@ -33,13 +33,29 @@ static bool check_origin(struct slice url, struct arena *arena, struct error *er
     return !slice_has_byte(path, '?') || error_set(error, "--origin cannot have a query");
 }
 
+/* By the type of the policy's key that it becomes. */
+static bool check_value(struct loader *loader, const char *option, const struct type *type,
+                        struct slice text)
+{
+    union {
+        struct slice name;
+        struct network network;
+    } value;
+    return schema_read(loader, type, node_text(loader->arena, (struct position){0}, text),
+                       &value) ||
+           error_add_context(loader->error, "%s", option);
+}
+
 static bool check_options(struct loader *loader, const struct openapi_options *options)
 {
-    struct slice name, user = options->user;
-    const struct node *credential =
-        node_text(loader->arena, (struct position){0}, options->credential);
-    if (options->credential.size && !schema_read(loader, &name_type, credential, &name))
-        return error_add_context(loader->error, "--credential");
+    struct slice user = options->user;
+    if (options->credential.size &&
+        !check_value(loader, "--credential", &name_type, options->credential))
+        return false;
+    for (size_t i = 0; i < options->networks.count; i++) {
+        if (!check_value(loader, "--network", &network_type, options->networks.items[i]))
+            return false;
+    }
     if (!utf8_is_valid(user) || !header_is_valid_value(user) || slice_has_byte(user, ':'))
         return error_set(loader->error, "--user takes only the user name, without a colon; the "
                                         "password is the secret");
@@ -52,7 +68,7 @@ static bool check_options(struct loader *loader, const struct openapi_options *o
 
 bool openapi_check_options(const struct openapi_options *options, struct error *error)
 {
-    struct loader loader = {.error = error, .arena = &loader.scratch, .key = "--credential"};
+    struct loader loader = {.error = error, .arena = &loader.scratch, .key = "networks"};
     bool is_valid = check_options(&loader, options);
     arena_release(&loader.scratch);
     return is_valid;

@@ -12,6 +12,7 @@ struct openapi_options {
     struct slice origin; /* in place of the servers'; with a path, in place of their paths too */
     struct slice scheme; /* the name of the security scheme that the credential is for */
     struct slice user;   /* for Basic */
+    struct slice_list networks; /* for every grant */
 
     /* An operation is chosen if it is among `operations`, or passes each filter that is given. */
     struct slice_list operations;

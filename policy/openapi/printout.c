@@ -196,6 +196,8 @@ static void put_grant(struct printout *printout, struct entry entry, enum body_k
         node_put(arena, grant, "credential",
                  make_text(arena, printout->importer->options->credential));
     node_put(arena, grant, "origin", make_text(arena, servers_origin_text(&offer->origin, arena)));
+    node_put(arena, grant, "networks",
+             unless_empty(make_list(arena, printout->importer->options->networks)));
     node_put(arena, grant, "path", make_text(arena, entry.path->text));
     node_put(arena, grant, "params", make_parameters(arena, entry.path));
     node_put(arena, grant, "methods", make_list(arena, (struct slice_list){&offer->method, 1}));

@@ -1,6 +1,7 @@
 """`lockgate import openapi`, from the description to live traffic."""
 
 from checks import assert_ok, assert_refused
+from lab import network
 
 DESCRIPTION = """
 openapi: 3.0.3
@@ -19,7 +20,8 @@ paths:
 
 
 def test_an_imported_policy_serves_as_it_is(gateway, agent, origin):
-    result = gateway.run("import", "openapi", "-", "--credential", "tracker", input=DESCRIPTION)
+    result = gateway.run("import", "openapi", "-", "--credential", "tracker",
+                         "--network", network.ORIGIN_NETWORKS[0], input=DESCRIPTION)
     for part in "imported 1 of 3 operations", "skipped 1 chosen operation", "left out 1 write":
         assert part in result.stderr
     secret = gateway.set_secret("tracker")
@@ -38,6 +40,7 @@ def test_a_failure_prints_no_policy(gateway):
     for options, status, cause in [
         (["--credential", "tracker"], 1, "tracker.yaml:14:17: the reference `last.yaml`"),
         (["--credential", "tracker", "--method", "GTE"], 2, "did you mean `GET`?"),
+        (["--credential", "tracker", "--network", "10.0.0.5/8"], 2, "is ambiguous"),
         (["--credential", "tracker", "--origin", ""], 2, "--origin needs a value"),
     ]:
         result = gateway.run("import", "openapi", path, *options, status=status)

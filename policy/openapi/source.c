@@ -115,7 +115,7 @@ static bool looks_like_json(struct slice text)
 {
     while (text.size && slice_has_byte(S(" \t\r\n"), text.data[0]))
         text = slice_skip(text, 1);
-    return slice_starts_with(text, S("{"));
+    return slice_starts_with(text, S("{")) || slice_starts_with(text, S("/")); /* or a comment */
 }
 
 const struct node *source_parse(struct loader *loader, struct slice bytes)

@@ -101,6 +101,7 @@ TEST(files_are_read_as_they_come)
           {"{\"openapi\": \"3.0.0\",\n \"paths\": {\"\u00e9\" 1}}", .error = "api:2:16: the JSON"},
           {"{\"a\\n\": 1,\n \"a\\n\": 2}", .error = "api:2:2: duplicate key"},
           {"{\"x\": [1],\n \"openapi\": \"4.0.0\"}", .error = "api:2:13: the version `4.0.0`"},
+          {"// a\n{\"openapi\": \"4\",}", .error = "api:2:13: the version"},
           {"openapi: 3.10.0", .error = "api:1:10: the version"}, {"", .error = "no OpenAPI"},
           {V3 "paths: [a]", .error = "api:3:8: `paths` must be a mapping"},
           {V3 "webhooks: {a: {get: {}}}", .error = "no operation"},

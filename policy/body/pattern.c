@@ -37,8 +37,10 @@ enum {
 };
 
 struct pattern {
-    pcre2_code *code;
-    _Atomic(pcre2_code *) measuring_code; /* made on first use, since few patterns need it */
+    pcre2_code *code; /* never run, so that threads may copy it */
+    /* These two are made on first use: machine code takes ten times as long to make as the above,
+     * and few patterns need to measure. */
+    _Atomic(pcre2_code *) searching_code, measuring_code;
     unsigned stretch_count;
     uint64_t steps_per_byte;
     size_t source_size;
@@ -73,6 +75,7 @@ void pattern_set_release(struct pattern_set *set)
     size_t position = 0;
     for (struct pattern *pattern; (pattern = table_next(&set->by_source, &position));) {
         pcre2_code_free(pattern->code);
+        pcre2_code_free(pattern->searching_code);
         pcre2_code_free(pattern->measuring_code);
         free(pattern);
     }
@@ -139,10 +142,7 @@ static pcre2_code *compile_tokens(struct token_list tokens, unsigned *stretch_co
         PCRE2_UCHAR cause[256];
         pcre2_get_error_message(status, cause, sizeof cause);
         error_set(error, "in the pattern: %s", (const char *)cause);
-        return NULL;
     }
-    /* Where executable memory is denied, the interpreter runs it under the same budget. */
-    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
     return code;
 }
 
@@ -161,8 +161,8 @@ static struct pattern *pattern_create(struct slice source, struct error *error)
     for (size_t i = 0; i < tokens.count; i++)
         steps += steps_for(&tokens.items[i]);
     struct pattern *pattern = memory_new(1, sizeof *pattern + source.size);
-    *pattern =
-        (struct pattern){code, NULL, stretch_count, MIN(steps, MAX_STEPS_PER_BYTE), source.size};
+    *pattern = (struct pattern){
+        code, NULL, NULL, stretch_count, MIN(steps, MAX_STEPS_PER_BYTE), source.size};
     if (source.size)
         memcpy(pattern->source, source.data, source.size);
     return pattern;
@@ -183,6 +183,24 @@ const struct pattern *pattern_compile(struct pattern_set *set, struct slice sour
 }
 
 /* Threads that race here each compile it, and all but the first throw theirs away. */
+static const pcre2_code *publish_code(_Atomic(pcre2_code *) *shared, pcre2_code *code)
+{
+    /* Where executable memory is denied, the interpreter runs it under the same budget. */
+    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
+    pcre2_code *first = NULL;
+    if (atomic_compare_exchange_strong(shared, &first, code))
+        return code;
+    pcre2_code_free(code);
+    return first;
+}
+
+static const pcre2_code *searching_code_of(const struct pattern *pattern)
+{
+    _Atomic(pcre2_code *) *shared = &((struct pattern *)pattern)->searching_code;
+    pcre2_code *first = atomic_load(shared);
+    return first ? first : publish_code(shared, memory_require(pcre2_code_copy(pattern->code)));
+}
+
 static const pcre2_code *measuring_code_of(const struct pattern *pattern)
 {
     _Atomic(pcre2_code *) *shared = &((struct pattern *)pattern)->measuring_code;
@@ -195,10 +213,7 @@ static const pcre2_code *measuring_code_of(const struct pattern *pattern)
     if (!pattern_tokenize(source_of(pattern), &arena, &tokens, &error))
         return NULL;
     pcre2_code *code = compile_tokens(tokens, NULL, PCRE2_ANCHORED, &error);
-    if (atomic_compare_exchange_strong(shared, &first, code))
-        return code;
-    pcre2_code_free(code);
-    return first;
+    return code ? publish_code(shared, code) : NULL;
 }
 
 /* Zero goes on, a positive result backtracks, and a negative one ends the search. */
@@ -291,7 +306,8 @@ enum match pattern_match(const struct pattern *pattern, struct slice text,
 {
     SCOPED(buffer_release) struct buffer repaired = {0};
     budget->earned += (text.size + 1) * pattern->steps_per_byte;
-    struct attempt attempt = {pattern->code, pattern->stretch_count, text, .budget = budget};
+    struct attempt attempt = {searching_code_of(pattern), pattern->stretch_count, text,
+                              .budget = budget};
     int status = run(&attempt);
     if (status <= PCRE2_ERROR_UTF8_ERR1 && status >= PCRE2_ERROR_UTF8_ERR21) {
         attempt.text = utf8_mend(text, UTF8_REPLACEMENT, &repaired);
@@ -306,7 +322,7 @@ enum match pattern_scan_next(struct pattern_scan *scan, struct slice *found)
     if (scan->offset == 0)
         scan->budget->earned += (scan->text.size + 1) * pattern->steps_per_byte;
     /* PCRE2 would check the encoding of all the rest before each match. */
-    struct attempt attempt = {pattern->code,
+    struct attempt attempt = {searching_code_of(pattern),
                               pattern->stretch_count,
                               scan->text,
                               scan->offset,

@@ -2,7 +2,7 @@ import importlib
 import pathlib
 import sys
 
-BENCHMARKS = ["approvals", "compare", "openapi", "streams"]
+BENCHMARKS = ["approvals", "compare", "loading", "openapi", "streams"]
 
 if len(sys.argv) < 2 or sys.argv[1] not in BENCHMARKS:
     programs = sorted(path.stem for path in pathlib.Path(__file__).parent.glob("*.c"))

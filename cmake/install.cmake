@@ -3,7 +3,7 @@
 set(system ${PROJECT_SOURCE_DIR}/image/system)
 set(made ${PROJECT_BINARY_DIR}/install)
 
-# Installs what `lockgate WORDS...` prints, which comes from its table of commands.
+# Installs what `lockgate WORDS...` prints, which comes from its own tables.
 function(install_output path)
     cmake_path(GET path FILENAME name)
     cmake_path(GET path PARENT_PATH folder)
@@ -18,7 +18,9 @@ install_output(share/man/man1/lockgate.1 manual)
 install_output(share/bash-completion/completions/lockgate completions bash)
 install_output(share/zsh/vendor-completions/_lockgate completions zsh)
 install_output(share/fish/vendor_completions.d/lockgate.fish completions fish)
-install(DIRECTORY docs/ DESTINATION share/doc/lockgate)
+install_output(share/lockgate/policy.schema.json schema policy)
+install_output(share/lockgate/settings.schema.json schema settings)
+install(DIRECTORY docs/ DESTINATION share/doc/lockgate PATTERN *.schema.json EXCLUDE)
 
 # The prefix is known only now, as `cmake --install --prefix` may change it.
 install(CODE "configure_file(\"${system}/lockgate-netfilter.service.in\"

@@ -9,6 +9,7 @@
 #include "policy/path.h"
 #include "policy/rules/firewall.h"
 #include "policy/spend/price.h"
+#include "policy/test_case.h"
 
 /* Who the command of `lockgate run` is, under a policy without an `agents` section. */
 #define POLICY_RUN_AGENT "run"
@@ -45,6 +46,7 @@ struct credential {
     int64_t expires;         /* Unix seconds; 0 for never */
     bool allow_wildcard;
     bool mask;
+    unsigned line, column; /* in the file */
 };
 
 struct required_value {
@@ -136,6 +138,7 @@ struct policy {
     bool has_tunnels;
     struct firewall firewall;
     struct price_list prices;
+    struct test_case_list tests;
     struct pattern_set patterns; /* every regular expression that grants and rules use */
     struct policy_index *index;
 };

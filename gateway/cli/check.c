@@ -1,6 +1,7 @@
 /* lockgate check: whether `serve` would accept the settings, the policy and its secrets. */
 #include <stdio.h>
 
+#include "gateway/cli/check_tests.h"
 #include "gateway/cli/commands.h"
 #include "gateway/config/config.h"
 #include "gateway/inject/injector.h"
@@ -9,6 +10,7 @@
 #include "gateway/os/file.h"
 #include "gateway/os/report.h"
 #include "gateway/os/state.h"
+#include "gateway/prove/review.h"
 #include "gateway/vault/vault.h"
 #include "policy/base/memory.h"
 #include "policy/base/text.h"
@@ -19,6 +21,7 @@ struct check {
     const char *folder; /* NULL when a file is checked alone */
     const char *policy_path;
     struct config config;
+    struct suite suite;
     struct slice_list warnings;
     struct slice expanded; /* for --expand */
     struct error error;
@@ -118,7 +121,10 @@ static bool check_all(struct check *check, bool has_file)
     if (!is_read)
         return false;
     warn_of_oddities(check);
-    return !check->folder || check_secrets(check);
+    review_policy(
+        &(struct review){check->config.policy, check->policy_path, check->arena, &check->warnings});
+    return (!check->folder || check_secrets(check)) &&
+           check_tests_run(&check->suite, &check->config, check->policy_path, &check->error);
 }
 
 static const char *printable(struct check *check, const char *text)
@@ -132,6 +138,7 @@ static void print_text(struct check *check, bool is_valid)
     for (size_t i = 0; i < check->warnings.count; i++)
         report("warning: %s", check->warnings.items[i].data);
     if (!is_valid) {
+        check_tests_print(&check->suite, check->policy_path, check->arena);
         /* No prefix, so that editors can jump to the place. */
         fprintf(stderr, "%s\n", printable(check, check->error.text));
         return;
@@ -148,6 +155,8 @@ static void print_text(struct check *check, bool is_valid)
            text_count(check->arena, policy->grant_count, "grant"));
     if (policy->firewall.rules.count)
         printf(", %s", text_count(check->arena, policy->firewall.rules.count, "rule"));
+    if (policy->tests.count)
+        printf("; %s passed", text_count(check->arena, policy->tests.count, "test"));
     printf("\n");
 }
 
@@ -174,6 +183,7 @@ static void print_json(const struct check *check, bool is_valid)
     yyjson_mut_val *warnings = yyjson_mut_obj_add_arr(document, root, "warnings");
     for (size_t i = 0; i < check->warnings.count; i++)
         yyjson_mut_arr_add_str(document, warnings, check->warnings.items[i].data);
+    check_tests_add_json(&check->suite, document);
     command_print_json(document);
 }
 
@@ -194,6 +204,7 @@ static enum exit_status run_check(const struct invocation *invocation)
         print_json(&check, is_valid);
     else
         print_text(&check, is_valid);
+    suite_release(&check.suite);
     config_release(&check.config);
     return is_valid ? EXIT_YES : EXIT_NO;
 }
@@ -207,7 +218,7 @@ const struct command check_command = {
     .name = "check",
     .operands = "[FILE]",
     .max_operands = 1,
-    .summary = "Validate the settings and the policy",
+    .summary = "Validate the settings and the policy, and run its tests",
     .description =
         "FILE is a policy to check in place of the state folder's own. It needs no state\n"
         "folder, but if there is one, it must suit the settings and secrets there.",

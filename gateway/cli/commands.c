@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "gateway/os/report.h"
+#include "policy/load/suggest.h"
 
 static const struct command *const commands[] = {
     &init_command,
@@ -13,6 +14,7 @@ static const struct command *const commands[] = {
     &check_command,
     &test_command,
     &import_openapi_command,
+    &mutate_command,
     &run_command,
     &netfilter_print_command,
     &netfilter_apply_command,
@@ -42,6 +44,7 @@ static const struct command *const commands[] = {
     &audit_verify_command,
     &audit_read_command,
     &audit_keygen_command,
+    &schema_command,
     &manual_command,
     &completions_command,
     &worker_command,
@@ -104,6 +107,26 @@ static enum exit_status invoke(const struct command *command, int name_size, int
     return command_invoke(command, count - name_size, words + name_size);
 }
 
+/* Returns whether it had one to suggest. Inside a group, only second words are compared. */
+static bool report_unknown(struct slice group, struct slice word)
+{
+    SCOPED(arena_release) struct arena arena = {0};
+    struct slice_list known = {0};
+    for (const struct command *const *command = commands_listed(&arena); *command; command++) {
+        struct slice second = slice_of((*command)->name), first = slice_cut(&second, ' ');
+        if (!group.size || slice_equals(first, group))
+            slice_list_add(&known, &arena, group.size ? second : first);
+    }
+    const struct slice *nearest = suggest_nearest(word, known);
+    const char *start = group.size ? ARENA_CONCAT(&arena, group, S(" ")).data : "";
+    if (nearest)
+        report("there is no command `%s%s`; did you mean `%s%.*s`?", start, word.data, start,
+               SLICE_FORMAT(*nearest));
+    else
+        report("there is no command `%s%s`", start, word.data);
+    return nearest != NULL;
+}
+
 enum exit_status commands_dispatch(int count, char **words)
 {
     int leading = leading_option_words(count, words);
@@ -129,9 +152,7 @@ enum exit_status commands_dispatch(int count, char **words)
         print_overview(stdout, group);
         return EXIT_YES;
     }
-    if (*unknown)
-        report("there is no command `%s%s%s`", first, group.size ? " " : "",
-               group.size ? second : "");
-    print_overview(stderr, group);
+    if (!*unknown || !report_unknown(group, slice_of(unknown)))
+        print_overview(stderr, group);
     return EXIT_MISUSE;
 }

@@ -6,8 +6,8 @@
 extern const struct command add_command;
 extern const struct command init_command;
 extern const struct command secret_set_command, secret_list_command, secret_rm_command;
-extern const struct command check_command;
 extern const struct command import_openapi_command;
+extern const struct command check_command, mutate_command, schema_command;
 extern const struct command test_command;
 extern const struct command netfilter_print_command, netfilter_apply_command,
     netfilter_remove_command;

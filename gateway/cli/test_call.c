@@ -13,8 +13,13 @@
 bool test_read_config(const struct invocation *invocation, struct config *config,
                       struct error *error)
 {
+    return test_read_config_at(invocation, invocation_option(invocation, "policy"), config, error);
+}
+
+bool test_read_config_at(const struct invocation *invocation, const char *path,
+                         struct config *config, struct error *error)
+{
     const char *folder = invocation->folder;
-    const char *path = invocation_option(invocation, "policy");
     if (path && !file_exists(state_path(invocation->arena, folder, STATE_SETTINGS)))
         return config_read_policy(config, path, error);
     return state_require(folder, error) && config_read(config, folder, path, error);

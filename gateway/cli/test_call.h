@@ -22,3 +22,6 @@ enum exit_status test_call_run(const struct invocation *invocation);
 /* The state folder's configuration, or that of --policy. For both kinds of test. */
 MUST_USE bool test_read_config(const struct invocation *invocation, struct config *config,
                                struct error *error);
+MUST_USE bool test_read_config_at(const struct invocation *invocation, const char *path,
+                                  struct config *config,
+                                  struct error *error); /* `path` may be NULL */

@@ -129,7 +129,9 @@ static bool read_choices(struct loader *loader, const struct type *type, const s
            fail_quietly(loader, node, "a list with at least one entry; leave it out for all");
 }
 
-#define CHOICES(words) (&(const struct type){read_choices, sizeof(unsigned), .choices = (words)})
+#define CHOICES(words)                                                                             \
+    (&(const struct type){read_choices, sizeof(unsigned), .choices = (words),                      \
+                          .item = CHOICE(unsigned, words)})
 
 static const struct type url_type = {read_url, sizeof(struct slice)};
 static const struct type secret_name_type = {read_secret_name, sizeof(struct slice)};

@@ -120,7 +120,9 @@ static const struct key upstream_keys[] = {
     {"ca_files", LIST(&text_type, .max = 256), AT(upstream.ca_files)},
     {"resolvers", LIST(&resolver_type, .max = 16), AT(upstream.resolvers)},
     {"connect_seconds", SECONDS(1, 600), AT(upstream.connect_seconds)},
-    {"proxy", &(const struct type){read_upstream_proxy, .keys = upstream_proxy_keys},
+    {"proxy",
+     &(const struct type){read_upstream_proxy, .keys = upstream_proxy_keys,
+                          .also_takes = SCHEMA_TEXT},
      AT(upstream.proxy)},
     {0},
 };
@@ -200,7 +202,8 @@ static const struct type host_type = {read_host, sizeof(struct slice)};
 
 static const struct key admin_keys[] = {
     {"listen", &(const struct type){read_admin_listen, .min = ADMIN_PORT}},
-    {"tls", &(const struct type){read_admin_tls, .keys = admin_tls_keys}},
+    {"tls", &(const struct type){read_admin_tls, .choices = (const char *const[]){"auto", NULL},
+                                 .keys = admin_tls_keys}},
     {"hosts", LIST(&host_type, .max = 64), AT(admin.hosts)},
     {0},
 };
@@ -229,17 +232,19 @@ static const struct key limits_keys[] = {
 };
 
 static const struct key settings_keys[] = {
-    {"workers", NUMBER(uint32_t, 0, SETTINGS_MAX_WORKERS), AT(workers)},
+    {"workers", NUMBER(uint32_t, 0, SETTINGS_MAX_WORKERS), AT(workers),
+     .about = "0 starts one a core."},
     {"user", &name_type, AT(user)},
     {"drain_seconds", SECONDS(0, DAY), AT(drain_seconds)},
-    {"intercept", MAPPING(intercept_keys)},
-    {"proxy", MAPPING(proxy_keys, .finish = check_ports)},
-    {"upstream", MAPPING(upstream_keys)},
-    {"audit", MAPPING(audit_keys)},
-    {"approvals", MAPPING(approvals_keys)},
+    {"intercept", MAPPING(intercept_keys), .about = "Where agents are."},
+    {"proxy", MAPPING(proxy_keys, .finish = check_ports),
+     .about = "The explicit proxy for agents."},
+    {"upstream", MAPPING(upstream_keys), .about = "How origins are resolved, reached and trusted."},
+    {"audit", MAPPING(audit_keys), .about = "The audit log's files and checkpoints."},
+    {"approvals", MAPPING(approvals_keys), .about = "How long and how many requests are held."},
     {"events", MAPPING(events_keys)},
-    {"limits", MAPPING(limits_keys)},
-    {"admin", MAPPING(admin_keys, .finish = check_admin)},
+    {"limits", MAPPING(limits_keys), .about = "For each agent."},
+    {"admin", MAPPING(admin_keys, .finish = check_admin), .about = "The console and its API."},
     {"notify", &notify_settings_type, AT(notify)},
     {"credentials", .refusal = "belongs in the policy, not in the settings"},
     {"grants", .refusal = "belongs in the policy, not in the settings"},
@@ -253,8 +258,8 @@ static bool list_admin_secrets(struct loader *loader, UNUSED const struct node *
     return true;
 }
 
-static const struct type settings_type = {read_mapping, .keys = settings_keys,
-                                          .ignores_x_keys = true, .finish = list_admin_secrets};
+const struct type settings_type = {read_mapping, .keys = settings_keys, .ignores_x_keys = true,
+                                   .finish = list_admin_secrets};
 
 struct settings *settings_load(const char *file_name, struct slice text, struct error *error)
 {

@@ -80,3 +80,5 @@ struct load_options settings_load_options(const struct settings *settings);
 struct slice_list settings_console_names(const struct settings *settings, struct arena *arena);
 bool settings_name_console(const struct settings *settings,
                            struct slice host); /* in any spelling */
+
+extern const struct type settings_type; /* for its JSON Schema */

@@ -8,6 +8,7 @@
 #include "gateway/os/service.h"
 #include "gateway/os/state.h"
 #include "gateway/process/keeper_internal.h"
+#include "gateway/prove/suite.h"
 #include "policy/base/memory.h"
 #include "policy/base/text.h"
 
@@ -135,12 +136,18 @@ bool keeper_reload_ca(struct keeper *keeper, struct error *error)
     return keeper_hand_out(keeper, NULL, error);
 }
 
+static bool read_files(const struct keeper *keeper, struct config *config, struct error *error)
+{
+    return config_read_files(config, keeper->folder, NULL, error) &&
+           suite_check_no_leak(config, keeper->folder, error);
+}
+
 static bool reload_files(struct keeper *keeper, struct error *error)
 {
     SCOPED(config_release) struct config config = {0};
     SCOPED(buffer_wipe) struct buffer identity = {0};
     buffer_append(&config.stored_rules, buffer_view(&keeper->config.stored_rules));
-    if (!config_read_files(&config, keeper->folder, NULL, error) ||
+    if (!read_files(keeper, &config, error) ||
         !(keeper->charge || check_reloadable(keeper->config.settings, config.settings, error)) ||
         !door_read_identity(keeper, config.settings, &identity, error) ||
         !hand_to_workers(keeper, &config, error)) {
@@ -287,8 +294,8 @@ static bool open_state(struct keeper *keeper, struct error *error)
     if (!take_seat(keeper, error) || !control_desk_open(keeper, error))
         return false;
     keeper_recall_store(keeper);
-    return config_read_files(&keeper->config, keeper->folder, NULL, error) &&
-           keeper_read_ca(keeper, error) && (keeper->vault = vault_open(keeper->folder, error)) &&
+    return read_files(keeper, &keeper->config, error) && keeper_read_ca(keeper, error) &&
+           (keeper->vault = vault_open(keeper->folder, error)) &&
            (keeper->chains = audit_chains_open(keeper->folder, error));
 }
 

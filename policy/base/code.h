@@ -37,6 +37,7 @@ struct refusal {
 };
 
 struct slice code_name(enum code code); /* empty for CODE_NONE */
+struct slice_list code_names(void);
 
 /* Has the code's usual HTTP status. Whatever a peer wrote goes in through text_quote. */
 PRINTF_LIKE(3)

@@ -129,9 +129,12 @@ static bool finish_agents(struct loader *loader, const struct node *node, void *
 }
 
 static const struct key agent_keys[] = {
-    {"interface", &interface_type, offsetof(struct agent, interface)},
-    {"from", LIST(&network_type, .min = 1), offsetof(struct agent, from)},
-    {"token", &name_type, offsetof(struct agent, token)},
+    {"interface", &interface_type, offsetof(struct agent, interface),
+     .about = "The interface that its traffic arrives on."},
+    {"from", LIST(&network_type, .min = 1), offsetof(struct agent, from),
+     .about = "Its source addresses or ranges."},
+    {"token", &name_type, offsetof(struct agent, token),
+     .about = "The vault entry that it presents to the explicit proxy."},
     {0},
 };
 

@@ -5,7 +5,8 @@
 
 static const struct key clause_keys[] = {
     {"path", &text_type, offsetof(struct clause_source, path), .is_required = true},
-    {"op", &text_type, offsetof(struct clause_source, op), .is_required = true},
+    {"op", &(const struct type){read_text, .min = 1, .words = clause_operators},
+     offsetof(struct clause_source, op), .is_required = true},
     {"value", &json_type, offsetof(struct clause_source, value), .is_required = true},
     {0},
 };
@@ -109,8 +110,8 @@ static const struct key body_keys[] = {
                           .choices = body_kind_names + BODY_JSON, .finish = finish_body_format},
      AT(kind), .is_required = true},
     {"max_bytes", SIZE(size_t, 1, 1024 * MIB), AT(max_bytes)},
-    {"fields", MAPPING(fields_keys)},
-    {"require", LIST(&clause_type), AT(require)},
+    {"fields", MAPPING(fields_keys), .about = "The only fields that may occur."},
+    {"require", LIST(&clause_type), AT(require), .about = "Clauses, all of which must be true."},
     {"service", FLAGS(git_service_names), AT(git.services)},
     {"refs", &(const struct type){read_refs, .min = 1, .keys = refs_keys, .item = &ref_type}},
     {"deletes", &boolean_type, AT(git.allows_deletes)},

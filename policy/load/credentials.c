@@ -18,7 +18,8 @@ static bool read_origin(struct loader *loader, const struct type *type, const st
             loader_locate(loader, node->position));
 }
 
-const struct type origin_type = {read_origin, sizeof(struct origin)};
+const struct type origin_type = {read_origin, sizeof(struct origin),
+                                 .demands = SCHEMA_MATCHING("^[hH][tT][tT][pP][sS]?://[^/]+/?$")};
 
 /* Fields that route or frame a message, belong to one hop, or say how to read a checked body. */
 static bool is_structural_header(struct slice name)
@@ -128,6 +129,8 @@ static bool finish_credential(struct loader *loader, const struct node *node, vo
     struct policy_loader *state = policy_loader_of(loader);
     struct credential *credential = target;
     credential->index = (size_t)(credential - state->policy->credentials);
+    credential->line = node->position.line;
+    credential->column = node->position.column;
     table_put(&state->credentials, credential->name, credential);
     const struct agent *agent = table_get(&state->tokens, credential->name);
     if (agent)
@@ -155,24 +158,30 @@ static bool read_note(struct loader *loader, const struct type *type, const stru
     return node_is_null(node) || read_text(loader, type, node, target);
 }
 
-static const struct type note_type = {read_note};
+static const struct type note_type = {read_note, .also_takes = SCHEMA_TEXT_OR_NULL};
 
 #define AT(member) offsetof(struct credential, member)
 
 static const struct key credential_keys[] = {
-    {"origins", LIST(&origin_type, .min = 1, .max = MAX_ORIGINS), AT(origins), .is_required = true},
-    {"inject", &(const struct type){read_injection, .keys = injection_keys}, AT(injection),
-     .is_required = true},
+    {"origins", LIST(&origin_type, .min = 1, .max = MAX_ORIGINS), AT(origins), .is_required = true,
+     .may_come_from_pack = true, .about = "The https origins that the secret may go to."},
+    {"inject",
+     &(const struct type){read_injection, .choices = (const char *const[]){"bearer", NULL},
+                          .keys = injection_keys},
+     AT(injection), .is_required = true, .may_come_from_pack = true,
+     .about = "bearer, {basic: USER}, {header: NAME} or {query: NAME}."},
     {"basic_user", &(const struct type){read_text, .min = 1, .finish = check_user}, AT(basic_user)},
     {"label", &note_type, AT(label)},
     {"account", &note_type, AT(account)},
     {"owner", &note_type, AT(owner)},
-    {"expires", &time_type, AT(expires)},
-    {"placeholder", &(const struct type){read_text, .finish = check_placeholder}, AT(placeholder)},
+    {"expires", &time_type, AT(expires),
+     .about = "A date such as 2030-12-31, a time with its zone, or never."},
+    {"placeholder", &(const struct type){read_text, .finish = check_placeholder}, AT(placeholder),
+     .about = "What the agent sends in place of the secret."},
     {"allow_wildcard", &boolean_type, AT(allow_wildcard)},
-    {"mask", &boolean_type, AT(mask)},
+    {"mask", &boolean_type, AT(mask), .about = "Whether the secret is masked in responses."},
     {"secret", .refusal = "never goes in the policy; store it with `lockgate secret set NAME`"},
-    {"env", &variables_type, AT(env)},
+    {"env", &variables_type, AT(env), .about = "Variables in which an agent gets the placeholder."},
     {0},
 };
 

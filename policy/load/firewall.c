@@ -22,7 +22,7 @@ static bool read_presets(struct loader *loader, const struct type *type, const s
 {
     for (size_t i = 0; i < node_list_count(node); i++) {
         uint32_t preset;
-        if (!read_choice(loader, type, node_list_item(node, i), &preset))
+        if (!read_choice(loader, type->item, node_list_item(node, i), &preset))
             return false;
         *(uint32_t *)target |= 1U << preset;
     }
@@ -32,12 +32,14 @@ static bool read_presets(struct loader *loader, const struct type *type, const s
 #define AT(member) offsetof(struct firewall, member)
 
 static const struct key firewall_keys[] = {
-    {"default_verdict", CHOICE(enum rule_verdict, default_verdicts), AT(default_verdict)},
-    {"shadow", &boolean_type, AT(is_shadow)},
-    {"presets", &(const struct type){read_presets, sizeof(uint32_t), .choices = preset_names},
-     AT(presets)},
+    {"default_verdict", CHOICE(enum rule_verdict, default_verdicts), AT(default_verdict),
+     .about = "For a call that no rule decides."},
+    {"shadow", &boolean_type, AT(is_shadow),
+     .about = "Logs what rules would do, and enforces none."},
+    {"presets", &(const struct type){read_presets, .item = CHOICE(uint32_t, preset_names)},
+     AT(presets), .about = "Ready-made rules."},
     {"autonomy", &autonomy_type},
-    {"rules", &rules_type, AT(rules)},
+    {"rules", &rules_type, AT(rules), .about = "By priority, then id. The first match decides."},
     {"skills", .refusal = "belongs beside `firewall`, not inside it"},
     {0},
 };

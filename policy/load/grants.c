@@ -181,7 +181,10 @@ static bool finish_grant(struct loader *loader, const struct node *node, void *t
            duties_finish(loader, node, grant);
 }
 
-static const struct type method_type = {read_word, sizeof(struct slice), .finish = finish_method};
+const struct type method_type = {read_word, sizeof(struct slice), .choices = methods,
+                                 .finish = finish_method};
+static const struct type path_type = {read_text, .min = 1,
+                                      .demands = SCHEMA_MATCHING("^/[^*?#]*$")};
 static const char *const redirect_choices[] = {
     [REDIRECTS_DENY] = "deny", [REDIRECTS_REAUTHORIZE] = "reauthorize", NULL};
 static const struct type encoded_slash_type = {read_flag_word, sizeof(uint32_t),
@@ -218,30 +221,40 @@ static const struct key rate_keys[] = {
 
 /* An empty `agents` is an error, as the model would take it for every agent. */
 static const struct key grant_keys[] = {
-    {"name", &name_type, AT(name)},
-    {"agents", LIST(&agent_reference_type, .min = 1), AT(agents)},
-    {"credential", &credential_reference_type, AT(credential)},
+    {"name", &name_type, AT(name), .about = "For the log and the dry run."},
+    {"agents", LIST(&agent_reference_type, .min = 1), AT(agents),
+     .about = "Whom it is for. The default is every agent."},
+    {"credential", &credential_reference_type, AT(credential),
+     .about = "Whose secret is added. Leave it out for anonymous access."},
     {"inject", &inject_type, AT(injects_basic)},
-    {"origin", &origin_type, AT(origin), .is_required = true},
-    {"path", &text_type, AT(path.text)},
-    {"path_prefix", &text_type, AT(path.text)},
-    {"params", &parameters_type, AT(path.parameters)},
+    {"origin", &origin_type, AT(origin), .is_required = true,
+     .about = "Scheme, host and port: https://api.example.test"},
+    {"path", &path_type, AT(path.text),
+     .about = "The exact path, where {name} stands for one segment."},
+    {"path_prefix", &path_type, AT(path.text), .about = "A path and all that is below it."},
+    {"params", &parameters_type, AT(path.parameters),
+     .about = "The values that each {name} in the path may take."},
     {"encoded_slash", &encoded_slash_type, AT(path.encoded_slash_is_data)},
-    {"methods", LIST(&method_type, .min = 1), AT(methods)},
-    {"networks", LIST(&network_type), AT(networks)},
-    {"redirects", CHOICE(enum redirect_rule, redirect_choices), AT(redirects)},
-    {"headers", &headers_type},
-    {"query", &query_type},
-    {"body", &body_type, AT(body)},
-    {"response", &response_type, AT(response)},
-    {"rate", MAPPING(rate_keys)},
-    {"approval", &approval_type, AT(approval)},
-    {"exception", &boolean_type, AT(is_exception)},
-    {"expires", &time_type, AT(expires)},
-    {"inspect", &inspect_type, AT(dialect)},
+    {"methods", LIST(&method_type, .min = 1), AT(methods), .about = "GET does not imply HEAD."},
+    {"networks", LIST(&network_type), AT(networks),
+     .about = "Blocked addresses that the origin may have."},
+    {"redirects", CHOICE(enum redirect_rule, redirect_choices), AT(redirects),
+     .about = "`reauthorize` relays those whose target is granted."},
+    {"headers", &headers_type, .about = "Which headers pass, beside the harmless ones."},
+    {"query", &query_type, .about = "Which query names may occur. The default is any."},
+    {"body", &body_type, AT(body),
+     .about = "forbidden (the default), any, or a type with its checks."},
+    {"response", &response_type, AT(response), .about = "Limits on the response's size and type."},
+    {"rate", MAPPING(rate_keys), .about = "A limit for each agent."},
+    {"approval", &approval_type, AT(approval), .about = "Holds requests for a person."},
+    {"exception", &boolean_type, AT(is_exception),
+     .about = "Tried only when no other grant fits, and always approved."},
+    {"expires", &time_type, AT(expires), .about = "When it stops allowing anything."},
+    {"inspect", &inspect_type, AT(dialect),
+     .about = "Has the firewall judge the tool calls in this traffic."},
     {"server_tools", LIST(&word_type), AT(server_tools)},
     {"upgrade", &upgrade_type, AT(allows_websocket)},
-    {"tunnel", &boolean_type, AT(is_tunnel)},
+    {"tunnel", &boolean_type, AT(is_tunnel), .about = "Passes TLS undecrypted."},
     {0},
 };
 
@@ -254,6 +267,8 @@ static const struct grant defaults = {
 const struct type grants_type = {
     read_list,
     .item =
-        MAPPING(grant_keys, .size = sizeof defaults, .initial = &defaults, .finish = finish_grant),
+        MAPPING(grant_keys, .size = sizeof defaults, .initial = &defaults, .finish = finish_grant,
+                .demands = "{'if': {'required': ['tunnel']}, 'else': {'required': ['methods'],"
+                           " 'oneOf': [{'required': ['path']}, {'required': ['path_prefix']}]}}"),
     .finish = variables_check_distinct,
 };

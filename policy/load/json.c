@@ -115,4 +115,4 @@ static bool read_json(struct loader *loader, const struct type *type UNUSED,
     return value != NULL;
 }
 
-const struct type json_type = {read_json, sizeof(yyjson_val *)};
+const struct type json_type = {read_json, sizeof(yyjson_val *), .also_takes = SCHEMA_ANYTHING};

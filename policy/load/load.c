@@ -9,22 +9,36 @@ enum {
     VERSION_BYTES = 8
 };
 
-/* Grants come last, as they refer to the others. */
+/* Each section comes after those that it refers to. */
 static const struct key policy_keys[] = {
-    {"agents", &agents_type, offsetof(struct policy, agents)},
-    {"credentials", &credentials_type, offsetof(struct policy, credentials)},
-    {"prices", &prices_type, offsetof(struct policy, prices)},
-    {"grants", &grants_type, offsetof(struct policy, grants)},
-    {"firewall", &firewall_type, offsetof(struct policy, firewall)},
-    {"skills", &skills_type, offsetof(struct policy, firewall.skills)},
-    {"autonomy", &autonomy_type},
-    {"use", &use_type},
-    {"tests", NOT_SUPPORTED},
+    {"agents", &agents_type, offsetof(struct policy, agents),
+     .about = "Who may ask. Without it, each intercepted interface is one agent."},
+    {"credentials", &credentials_type, offsetof(struct policy, credentials),
+     .about = "Where each secret may go, and how it is sent. The secrets are in the vault."},
+    {"prices", &prices_type, offsetof(struct policy, prices),
+     .about = "US dollars for a million tokens, by model."},
+    {"grants", &grants_type, offsetof(struct policy, grants),
+     .about = "The requests that may leave. All others are refused."},
+    {"firewall", &firewall_type, offsetof(struct policy, firewall),
+     .about = "Rules over tool calls and requests. They only narrow."},
+    {"skills", &skills_type, offsetof(struct policy, firewall.skills),
+     .about = "The globs of the tools that each skill owns."},
+    {"autonomy", &autonomy_type, .about = "`tight` turns on every preset."},
+    {"use", &use_type,
+     .about = "Packs: ready-made credentials and grants for well-known services."},
+    {"tests", &tests_type, offsetof(struct policy, tests),
+     .about = "Requests and tool calls with their verdicts, run by `lockgate check`."},
     {"intercept", .refusal = "belongs in the settings, not in the policy"},
     {0},
 };
 
-static const struct type policy_type = {read_mapping, .keys = policy_keys, .ignores_x_keys = true};
+const struct type policy_type = {
+    read_mapping,
+    .keys = policy_keys,
+    .ignores_x_keys = true,
+    .demands = "{'if': {'required': ['use']}, 'else': {'properties': {'credentials':"
+               " {'additionalProperties': {'required': ['origins', 'inject']}}}}}",
+};
 
 static void policy_loader_release(struct policy_loader *state)
 {

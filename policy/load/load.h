@@ -11,6 +11,8 @@ struct load_options {
     struct slice stored_rules; /* those made through the API, as a JSON array; may be empty */
 };
 
+extern const struct type policy_type; /* for its JSON Schema */
+
 /* NULL on failure, with an error that begins "FILE_NAME:line:column: ". Keeps none of its input. */
 struct policy *policy_load(const char *file_name, struct slice text,
                            const struct load_options *options, struct error *error);

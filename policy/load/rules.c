@@ -7,8 +7,8 @@
 
 #define MAX_CAP_CENTS UINT64_C(1000000000000) /* as nanodollars, it still fits */
 
-static bool read_integer(struct loader *loader, const struct node *node, int64_t min, int64_t max,
-                         int64_t *number)
+bool rule_read_integer(struct loader *loader, const struct node *node, int64_t min, int64_t max,
+                       int64_t *number)
 {
     struct slice digits = slice_trim(node->text);
     bool is_negative = slice_starts_with(digits, S("-"));
@@ -33,14 +33,14 @@ static bool read_id(struct loader *loader, const struct type *type UNUSED, const
 {
     const struct policy_loader *state = policy_loader_of(loader);
     int64_t lowest = state->rule_source == RULE_FROM_STORE ? RULE_MAX_FILE_ID + 1 : 1;
-    return read_integer(loader, node, state->takes_any_id ? -RULE_MAX_ID : lowest,
-                        highest_id(state), target);
+    return rule_read_integer(loader, node, state->takes_any_id ? -RULE_MAX_ID : lowest,
+                             highest_id(state), target);
 }
 
 static bool read_priority(struct loader *loader, const struct type *type UNUSED,
                           const struct node *node, void *target)
 {
-    return read_integer(loader, node, INT32_MIN, INT32_MAX, target);
+    return rule_read_integer(loader, node, INT32_MIN, INT32_MAX, target);
 }
 
 static bool read_notes(struct loader *loader, const struct type *type UNUSED,
@@ -90,7 +90,7 @@ static bool finish_tool_glob(struct loader *loader, const struct node *node, voi
 }
 
 const struct type tool_glob_type = {read_skill_glob, sizeof(struct glob),
-                                    .finish = finish_tool_glob};
+                                    .finish = finish_tool_glob, .also_takes = SCHEMA_TEXT_OR_NULL};
 
 static bool finish_cap(struct loader *loader UNUSED, const struct node *node UNUSED, void *target)
 {
@@ -109,26 +109,31 @@ static bool read_nothing(struct loader *loader UNUSED, const struct type *type U
 static const struct key match_keys[] = {{"clauses", LIST(&clause_type), AT(clauses)}, {0}};
 
 static const struct key rule_keys[] = {
-    {"id", &(const struct type){read_id}, AT(id)},
-    {"priority", &(const struct type){read_priority}, AT(priority)},
-    {"label", &(const struct type){read_label}, AT(label)},
+    {"id", &(const struct type){read_id, .also_takes = SCHEMA_INTEGER_OR_NULL}, AT(id)},
+    {"priority", &(const struct type){read_priority, .also_takes = SCHEMA_INTEGER_OR_NULL},
+     AT(priority), .about = "The lowest runs first."},
+    {"label", &(const struct type){read_label, .also_takes = SCHEMA_TEXT_OR_NULL}, AT(label)},
     {"stage",
-     &(const struct type){read_stage, sizeof(enum call_stage), .choices = call_stage_names}},
-    {"tool_name_glob", &tool_glob_type, AT(tool)},
-    {"skill_name_glob", &(const struct type){read_skill_glob}, AT(skill)},
-    {"args_match", MAPPING(match_keys)},
+     &(const struct type){read_stage, sizeof(enum call_stage), .choices = call_stage_names,
+                          .also_takes = "{'enum': [null, '']}"},
+     .about = "Where it applies. The default is all but `result`."},
+    {"tool_name_glob", &tool_glob_type, AT(tool), .about = "A name, foo.*, *.exec or *.shell.*"},
+    {"skill_name_glob", &(const struct type){read_skill_glob, .also_takes = SCHEMA_TEXT_OR_NULL},
+     AT(skill)},
+    {"args_match", MAPPING(match_keys),
+     .about = "Clauses on the arguments, all of which must hold."},
     {"verdict", CHOICE(enum rule_verdict, rule_verdict_names), AT(verdict)},
-    {"egress", &egress_type},
+    {"egress", &egress_type, .about = "Hosts and ranges that the rule covers, and exceptions."},
     {"sanitize", &sanitize_type},
     {"cap_cost_cents",
      &(const struct type){read_number, sizeof(uint64_t), 0, MAX_CAP_CENTS, .finish = finish_cap},
      AT(cap)},
-    {"sequence", &sequence_type},
+    {"sequence", &sequence_type, .about = "A chain of calls in one session."},
     {"then", &follow_up_type},
-    {"notes", &(const struct type){read_notes}, AT(notes)},
+    {"notes", &(const struct type){read_notes, .also_takes = SCHEMA_TEXT_OR_NULL}, AT(notes)},
     /* The API writes these two, and what it writes can be pasted. */
-    {"source", &(const struct type){read_nothing}},
-    {"preset", &(const struct type){read_nothing}},
+    {"source", &(const struct type){read_nothing, .also_takes = SCHEMA_ANYTHING}},
+    {"preset", &(const struct type){read_nothing, .also_takes = SCHEMA_ANYTHING}},
     {0},
 };
 
@@ -198,6 +203,8 @@ static bool read_rule(struct loader *loader, const struct type *type, const stru
     struct rule *rule = ARENA_NEW(loader->arena, struct rule, 1);
     rule->source = policy_loader_of(loader)->rule_source;
     rule->verdict = RULE_AUDIT;
+    rule->line = node->position.line;
+    rule->column = node->position.column;
     *(const struct rule **)target = rule;
     return read_mapping(loader, type, node, rule) &&
            (rule->sequence.step_count ? check_sequence_rule : check_call_rule)(loader, node,
@@ -206,7 +213,9 @@ static bool read_rule(struct loader *loader, const struct type *type, const stru
            check_companion(loader, node, rule, RULE_CAP_COST, "cap_cost_cents");
 }
 
-const struct type rule_type = {read_rule, sizeof(struct rule *), .keys = rule_keys};
+const struct type rule_type = {
+    read_rule, sizeof(struct rule *), .keys = rule_keys,
+    .demands = "{'anyOf': [{'required': ['verdict']}, {'required': ['sequence']}]}"};
 const struct type rules_type = {read_list, .item = &rule_type};
 
 static struct slice id_key(const int64_t *id)

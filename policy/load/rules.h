@@ -14,6 +14,9 @@ extern const struct type tool_glob_type; /* struct glob */
 /* Inside a rule, whose verdict is read. The target of each is the whole rule. */
 extern const struct type egress_type, sanitize_type, sequence_type, follow_up_type;
 
+MUST_USE bool rule_read_integer(struct loader *loader, const struct node *node, int64_t min,
+                                int64_t max, int64_t *number);
+
 /* Gives each rule that has no id the first free one above that of the rule before it, or above
  * `last_id` for the first. Fails for an id that is used twice. `list` is what they were read from.
  */

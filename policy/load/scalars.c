@@ -65,12 +65,13 @@ const struct type text_or_empty_type = {read_text, sizeof(struct slice)};
 const struct type word_type = {read_word, sizeof(struct slice)};
 const struct type name_type = {read_text, sizeof(struct slice), .min = 1, .finish = check_name};
 
+static const char *const boolean_words[] = {"false", "true", "no", "yes", "off", "on", NULL};
+
 static bool read_boolean(struct loader *loader, const struct type *type UNUSED,
                          const struct node *node, void *target)
 {
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (slice_equals_caseless(node->text, slice_of(words[i]))) {
+    for (size_t i = 0; boolean_words[i]; i++) {
+        if (slice_equals_caseless(node->text, slice_of(boolean_words[i]))) {
             *(bool *)target = i % 2;
             return true;
         }
@@ -78,7 +79,8 @@ static bool read_boolean(struct loader *loader, const struct type *type UNUSED,
     return schema_fail_shape(loader, node, "true or false");
 }
 
-const struct type boolean_type = {read_boolean, sizeof(bool)};
+const struct type boolean_type = {read_boolean, sizeof(bool), .choices = boolean_words,
+                                  .also_takes = "{'type': 'boolean'}"};
 
 static bool read_network(struct loader *loader, const struct type *type, const struct node *node,
                          void *target)
@@ -99,7 +101,8 @@ static bool read_network(struct loader *loader, const struct type *type, const s
                        address_text(&written, &loader->scratch).data);
 }
 
-const struct type network_type = {read_network, sizeof(struct network)};
+const struct type network_type = {read_network, sizeof(struct network),
+                                  .demands = SCHEMA_MATCHING("^[0-9a-fA-F.:]+(/[0-9]+)?$")};
 
 static bool store_number(const struct type *type, uint64_t number, void *target)
 {

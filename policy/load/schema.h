@@ -1,5 +1,6 @@
-/* Tables that say what a file may hold and where each value goes. They drive both loading and
- * its messages, so a new key is one row. All that is stored lives in the loader's arena. */
+/* Tables that say what a file may hold and where each value goes. They drive loading, its
+ * messages and the JSON Schema, so a new key is one row; after adding one, run
+ * scripts/write-schemas. All that is stored lives in the loader's arena. */
 #pragma once
 
 #include "policy/load/tree.h"
@@ -15,10 +16,10 @@ struct key {
     const struct type *type;
     size_t offset; /* in the mapping's target */
     bool is_required;
-    const char *refusal; /* in place of a type: what to say after the key's name */
+    bool may_come_from_pack; /* so the file itself need not have it, though it is required */
+    const char *refusal;     /* in place of a type: what to say after the key's name */
+    const char *about;       /* optional: what an editor shows for it */
 };
-
-#define NOT_SUPPORTED .refusal = "is not supported by this version of Lockgate"
 
 struct type {
     type_reader *read;
@@ -38,7 +39,20 @@ struct type {
 
     /* Optional: checks and completes what `read` has stored. */
     bool (*finish)(struct loader *loader, const struct node *node, void *target);
+
+    /* For the JSON Schema, where the fields above do not say all; without any, a value is text.
+     * The last two are schemas themselves, with ' for ". */
+    struct slice_list (*words)(void); /* in place of `choices` */
+    const char *also_takes;
+    const char *demands;
 };
+
+#define SCHEMA_ANYTHING "{}"
+#define SCHEMA_MATCHING(pattern) "{'type': 'string', 'pattern': '" pattern "'}"
+#define SCHEMA_TEXT "{'type': ['string', 'number', 'boolean']}"
+#define SCHEMA_TEXT_OR_NULL "{'type': ['string', 'number', 'boolean', 'null']}"
+#define SCHEMA_INTEGER_OR_NULL                                                                     \
+    "{'type': ['integer', 'string', 'null'], 'pattern': '^ *-?[0-9]+ *$'}"
 
 /* A mapping with known keys. A null is an empty one. */
 type_reader read_mapping;

@@ -25,6 +25,7 @@ static inline struct policy_loader *policy_loader_of(struct loader *loader)
 
 extern const struct type agents_type, credentials_type, grants_type;
 extern const struct type prices_type; /* struct price_list */
+extern const struct type tests_type;  /* struct test_case_list */
 
 /* A credential's `env`, and what must hold of all of them once the grants are read. */
 extern const struct type variables_type; /* struct slice_list */
@@ -33,6 +34,7 @@ bool variables_check_distinct(struct loader *loader, const struct node *node, vo
 /* Inside a grant. */
 extern const struct type agent_reference_type;      /* struct slice */
 extern const struct type credential_reference_type; /* const struct credential * */
+extern const struct type method_type;               /* struct slice */
 extern const struct type origin_type;               /* struct origin */
 extern const struct type headers_type, query_type;  /* the whole grant, its credential read */
 extern const struct type clause_type;               /* const struct clause * */

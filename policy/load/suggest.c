@@ -26,7 +26,7 @@ static size_t edit_distance(struct slice a, struct slice b)
     return rows[a.size % 3][b.size];
 }
 
-static const struct slice *find_nearest(struct slice word, struct slice_list known)
+const struct slice *suggest_nearest(struct slice word, struct slice_list known)
 {
     const struct slice *nearest = NULL;
     size_t least = SIZE_MAX;
@@ -48,7 +48,7 @@ bool suggest_fail(struct loader *loader, const struct node *word, const char *wh
                   struct slice_list known)
 {
     struct arena *scratch = &loader->scratch;
-    const struct slice *nearest = find_nearest(word->text, known);
+    const struct slice *nearest = suggest_nearest(word->text, known);
     struct slice advice = S("");
     if (nearest)
         advice = arena_format(scratch, "; did you mean `%s`?", loader_quote(loader, *nearest));

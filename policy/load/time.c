@@ -76,4 +76,6 @@ static bool read_time(struct loader *loader, const struct type *type UNUSED,
                              "ambiguous (2030-12-31 or 2030-12-31T18:00:00Z)");
 }
 
-const struct type time_type = {read_time, sizeof(int64_t)};
+const struct type time_type = {
+    read_time, sizeof(int64_t),
+    .demands = SCHEMA_MATCHING("^([0-9]{4}-[0-9]{2}-[0-9]{2}|[nN][eE][vV][eE][rR]$)")};

@@ -110,20 +110,24 @@ static const char *const approvals[] = {"per_call", "session", NULL};
 
 /* Those from `origin` on are for the packs that have them under `parameters`. */
 static const struct key entry_keys[] = {
-    {"pack", &text_type, AT(pack_name), .is_required = true},
+    {"pack", &text_type, AT(pack_name), .is_required = true,
+     .about = "As `lockgate add` lists them."},
     {"name", &name_type, AT(name)},
     {"credential", &name_type, AT(credential)},
     {"anonymous", &boolean_type, AT(is_anonymous)},
-    {"access", CHOICE(uint32_t, accesses), AT(may_write)},
+    {"access", CHOICE(uint32_t, accesses), AT(may_write),
+     .about = "`read`, the default, or `write`."},
     {"agents", VALUES(&word_type), AT(agents)},
     {"networks", LIST(&network_type, .max = MAX_VALUES), AT(networks)},
     {"approval", CHOICE(uint32_t, approvals), AT(approval)},
-    {"origin", VALUES(&place_type), AT(origins)},
+    {"origin", VALUES(&place_type), AT(origins),
+     .about = "The service's URL. A registry's pack needs it."},
     {"api", LIST(&place_type, .min = 1, .max = 1), AT(api)},
     {"downloads", VALUES(&download_place_type), AT(downloads)},
     {"uploads", LIST(&place_type, .min = 1, .max = 1), AT(uploads)},
     {"user", &text_or_empty_type, AT(user)},
-    {"repos", VALUES(&repository_type), AT(repos)},
+    {"repos", VALUES(&repository_type), AT(repos),
+     .about = "The repositories that it may reach: acme/app, acme/*"},
     {"branches", LIST(&branch_type, .min = 1, .max = MAX_BRANCHES), AT(branches)},
     {"graphql", &boolean_type, AT(allows_graphql)},
     {"channels", VALUES(&channel_type), AT(channels)},
@@ -131,7 +135,8 @@ static const struct key entry_keys[] = {
     {0},
 };
 
-static const struct type entry_type = {read_mapping, sizeof(struct use_entry), .keys = entry_keys};
+static const struct type entry_type = {read_mapping, sizeof(struct use_entry), .keys = entry_keys,
+                                       .also_takes = "{'type': 'string'}"};
 const struct type use_type = {read_list, .item = &entry_type};
 
 static bool check_parameters(struct loader *loader, const struct node *node,

@@ -83,6 +83,7 @@ struct rule {
     struct slice_list custom_patterns; /* the sanitizer's own, as written */
     uint64_t cap;                      /* with RULE_CAP_COST, in nanodollars */
     struct sequence sequence;
+    unsigned line, column; /* in its file */
 };
 
 struct rule_list {

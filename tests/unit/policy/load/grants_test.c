@@ -207,15 +207,13 @@ TEST(refuses_duties_that_cannot_hold)
     assert_refused(cases);
 }
 
-TEST(says_which_keys_are_not_supported)
+TEST(refuses_upgrades_and_tunnels_that_cannot_work)
 {
-    static const char cause[] = "is not supported by this version";
     static const struct bad_case cases[] = {
         {GRANT "  upgrade: websocket", "5:12", "begins with GET"},
         {GRANT "  tunnel: true", "3:3", "cannot go with `tunnel`"},
         {GRANT "- {origin: 'https://a.test', tunnel: true}", "5:3", "would bypass another grant"},
         {GRANT "- {origin: 'http://b.test', tunnel: true}", "5:12", "must be https"},
-        {"tests: []", "1:1", cause},
     };
     assert_refused(cases);
 }
@@ -232,7 +230,7 @@ int main(void)
         cmocka_unit_test(refuses_bad_coordinates),
         cmocka_unit_test(refuses_details_that_cannot_work),
         cmocka_unit_test(refuses_duties_that_cannot_hold),
-        cmocka_unit_test(says_which_keys_are_not_supported),
+        cmocka_unit_test(refuses_upgrades_and_tunnels_that_cannot_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,105 @@
+#include "gateway/prove/review.h"
+
+#include "policy/decision.h"
+
+void review_warn(const struct review *review, unsigned line, unsigned column, const char *format,
+                 ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct slice text = arena_format_list(review->arena, format, arguments);
+    va_end(arguments);
+    if (line)
+        text =
+            arena_format(review->arena, "%s:%u:%u: %s", review->file_name, line, column, text.data);
+    slice_list_add(review->warnings, review->arena, text);
+}
+
+static void find_unused_credentials(const struct review *review)
+{
+    const struct policy *policy = review->policy;
+    bool *is_used = ARENA_NEW(review->arena, bool, policy->credential_count);
+    for (size_t i = 0; i < policy->grant_count; i++) {
+        if (policy->grants[i].credential)
+            is_used[policy->grants[i].credential->index] = true;
+    }
+    for (size_t i = 0; i < policy->credential_count; i++) {
+        const struct credential *credential = &policy->credentials[i];
+        if (!is_used[i])
+            review_warn(review, credential->line, credential->column,
+                        "the credential `%s` is unused: no grant has it", credential->name.data);
+    }
+}
+
+bool network_is_vast(const struct network *network)
+{
+    return network->prefix_bits < (network->base.family == AF_INET ? 8 : 7);
+}
+
+/* An inspected grant has a JSON body, and one with an approval has a person to narrow it. */
+static const char *find_blanket_write(const struct grant *grant, struct arena *arena)
+{
+    if (!grant->credential || !path_rule_covers_all(&grant->path) || grant->approval)
+        return NULL;
+    for (size_t i = 0; i < grant->methods.count; i++) {
+        struct slice method = grant->methods.items[i];
+        bool has_any_body = grant->body.kind == BODY_ANY;
+        if (slice_equals(method, S("DELETE")) || (has_any_body && !method_is_safe(method)))
+            return arena_format(arena,
+                                "it allows %s on every path%s with the credential `%s`; name the "
+                                "paths that the agent needs",
+                                method.data, has_any_body ? ", with any body," : "",
+                                grant->credential->name.data)
+                .data;
+    }
+    return NULL;
+}
+
+static const char *find_wide_origin(const struct grant *grant, struct arena *arena)
+{
+    if (!origin_is_wildcard(&grant->origin))
+        return NULL;
+    struct slice parent = origin_parent(&grant->origin).host;
+    if (grant->credential)
+        return arena_format(arena, "whoever runs a host under %.*s can get the secret of `%s`",
+                            SLICE_FORMAT(parent), grant->credential->name.data)
+            .data;
+    return slice_has_byte(parent, '.') ? NULL : "its origin covers a whole top-level domain";
+}
+
+static const char *find_vast_network(const struct grant *grant, struct arena *arena)
+{
+    for (size_t i = 0; i < grant->networks.count; i++) {
+        const struct network *network = &grant->networks.items[i];
+        if (network_is_vast(network))
+            return arena_format(arena,
+                                "with %s/%u in `networks`, a DNS answer can lead to private "
+                                "addresses anywhere; list the origin's own range",
+                                address_text(&network->base, arena).data, network->prefix_bits)
+                .data;
+    }
+    return NULL;
+}
+
+static void find_broad_grants(const struct review *review)
+{
+    static const char *(*const finders[])(const struct grant *, struct arena *) = {
+        find_blanket_write, find_wide_origin, find_vast_network};
+    for (size_t i = 0; i < review->policy->grant_count; i++) {
+        const struct grant *grant = &review->policy->grants[i];
+        for (size_t n = 0; !grant->pack.size && n < COUNT_OF(finders); n++) {
+            const char *cause = finders[n](grant, review->arena);
+            if (cause)
+                review_warn(review, grant->line, grant->column, "the grant `%s` is very broad: %s",
+                            grant->name.data, cause);
+        }
+    }
+}
+
+void review_policy(const struct review *review)
+{
+    find_unused_credentials(review);
+    find_broad_grants(review);
+    review_grant_shadows(review);
+    review_rule_shadows(review);
+}

@@ -1,5 +1,6 @@
 #include "policy/body/clause.h"
 
+#include <ctype.h>
 #include <float.h>
 #include <math.h>
 
@@ -219,6 +220,8 @@ static const struct pattern *compile_lookalike(struct slice key, struct pattern_
     for (uint32_t character; utf8_next(&key, &character);) {
         if (character == 'i' || character == 'I' || character == 0x130 || character == 0x131)
             buffer_append(&source, S("[i\\x{130}\\x{131}]"));
+        else if (character < 0x80 && (isalnum((int)character) || character == '_'))
+            buffer_put_number(&source, character, 1);
         else
             buffer_format(&source, "\\x{%x}", character);
     }
@@ -270,9 +273,10 @@ static bool compile_value(struct clause *clause, struct pattern_set *patterns, s
 
 static struct slice describe(const struct clause_source *source, struct arena *arena)
 {
-    return arena_format(arena, "%s %.*s %s", text_quote(arena, source->path),
-                        SLICE_FORMAT(source->op),
-                        text_quote(arena, json_write_parsed(source->value, 0, arena)));
+    SCOPED(arena_release) struct arena scratch = {0};
+    struct slice value = json_write_parsed(source->value, 0, &scratch);
+    return ARENA_CONCAT(arena, slice_of(text_quote(&scratch, source->path)), S(" "), source->op,
+                        S(" "), slice_of(text_quote(&scratch, value)));
 }
 
 const struct clause *clause_compile(const struct clause_source *source, struct arena *arena,

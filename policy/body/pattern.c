@@ -38,7 +38,7 @@ enum {
 
 struct pattern {
     pcre2_code *code; /* never run, so that threads may copy it */
-    /* These two are made on first use: machine code takes ten times as long to make as the above,
+    /* These two are made on first use: machine code takes much longer to make than the above,
      * and few patterns need to measure. */
     _Atomic(pcre2_code *) searching_code, measuring_code;
     unsigned stretch_count;
@@ -82,12 +82,23 @@ void pattern_set_release(struct pattern_set *set)
     table_release(&set->by_source);
 }
 
+/* Without printf, which would be much of the time that a large policy takes to load. */
+static void write_number(struct buffer *text, struct slice before, unsigned number,
+                         struct slice after)
+{
+    buffer_append(text, before);
+    buffer_append_decimal(text, number);
+    buffer_append(text, after);
+}
+
 static void write_count(struct buffer *text, const struct token *token)
 {
-    if (token->max == REPEAT_UNBOUNDED)
-        buffer_format(text, "{%u,}", token->min);
-    else if (token->min != 1 || token->max != 1)
-        buffer_format(text, "{%u,%u}", token->min, token->max);
+    if (token->min == 1 && token->max == 1)
+        return;
+    write_number(text, S("{"), token->min, S(","));
+    if (token->max != REPEAT_UNBOUNDED)
+        buffer_append_decimal(text, token->max);
+    buffer_append(text, S("}"));
 }
 
 /* Without `stretch_count`, no repeat becomes a stretch, and each keeps its greed. */
@@ -98,7 +109,7 @@ static void write_token(struct buffer *text, const struct token *token, unsigned
     bool is_stretch = is_charged && token->max == REPEAT_UNBOUNDED && !token->in_repeated_group &&
                       stretch_count && *stretch_count < MAX_STRETCHES;
     if (is_stretch)
-        buffer_format(text, "(?C%u)", 2 * *stretch_count + 1);
+        write_number(text, S("(?C"), 2 * *stretch_count + 1, S(")"));
     else if (token->kind == TOKEN_BAR || token->kind == TOKEN_CLOSE)
         buffer_append(text, S("(?C)"));
 
@@ -108,7 +119,7 @@ static void write_token(struct buffer *text, const struct token *token, unsigned
         buffer_append(text, S("?"));
 
     if (is_stretch)
-        buffer_format(text, "(?C%u)", 2 * (*stretch_count)++ + 2);
+        write_number(text, S("(?C"), 2 * (*stretch_count)++ + 2, S(")"));
     else if (is_charged)
         buffer_append(text, S("(?C)"));
 }

@@ -7,6 +7,21 @@
 #include "policy/base/utf8.h"
 #include "policy/body/scan.h"
 
+/* As PCRE2 reads it, in brackets or outside. */
+static struct slice character_text(struct arena *arena, uint32_t character)
+{
+    char letter = (char)character;
+    if (character < 0x80 && isalnum(letter))
+        return arena_copy(arena, slice_make(&letter, 1));
+    char digits[sizeof "10ffff"];
+    size_t first = sizeof digits;
+    do
+        digits[--first] = "0123456789abcdef"[character % 16];
+    while (character /= 16);
+    return ARENA_CONCAT(arena, S("\\x{"), slice_make(digits + first, sizeof digits - first),
+                        S("}"));
+}
+
 static bool take_number(struct pattern_reader *reader, struct slice digits, int base,
                         uint32_t *character)
 {
@@ -93,6 +108,8 @@ static struct slice take_set_escape(struct pattern_reader *reader)
         {SLICE_INIT("\\s"), SLICE_INIT("\\t\\n\\f\\r\\x20")},
         {SLICE_INIT("\\S"), SLICE_INIT("\\x00-\\x08\\x0b\\x0e-\\x1f\\x21-\\x{10ffff}")},
     };
+    if (reader->rest.size == 0 || reader->rest.data[0] != '\\')
+        return S("");
     for (size_t i = 0; i < COUNT_OF(sets); i++) {
         if (scan_take(&reader->rest, sets[i].from))
             return sets[i].to;
@@ -130,7 +147,8 @@ static bool take_class_member(struct pattern_reader *reader, struct slice *membe
         reader->rest.size > 1 && reader->rest.data[1] != ']' && scan_take(&reader->rest, S("-"));
     if (is_range && !take_character(reader, &high))
         return false;
-    *member = arena_format(reader->arena, "\\x{%x}-\\x{%x}", low, high);
+    *member = ARENA_CONCAT(reader->arena, character_text(reader->arena, low), S("-"),
+                           character_text(reader->arena, high));
     return true;
 }
 
@@ -158,7 +176,7 @@ bool pattern_read_literal(struct pattern_reader *reader, struct slice *text)
 {
     uint32_t character = 0;
     bool valid = take_literal(reader, &character);
-    *text = arena_format(reader->arena, "\\x{%x}", character);
+    *text = character_text(reader->arena, character);
     return valid;
 }
 
@@ -171,6 +189,6 @@ bool pattern_read_character(struct pattern_reader *reader, struct slice *text)
     if (!set.size && !take_character(reader, &character))
         return false;
     *text = set.size ? arena_format(reader->arena, "[%s]", set.data)
-                     : arena_format(reader->arena, "\\x{%x}", character);
+                     : character_text(reader->arena, character);
     return true;
 }

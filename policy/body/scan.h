@@ -5,7 +5,7 @@
 
 static inline bool scan_take(struct slice *rest, struct slice expected)
 {
-    bool found = slice_starts_with(*rest, expected);
+    bool found = slice_equals(slice_take(*rest, expected.size), expected); /* inline, for speed */
     *rest = slice_skip(*rest, found ? expected.size : 0);
     return found;
 }

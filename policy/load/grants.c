@@ -1,4 +1,6 @@
 /* The `grants` section. A grant's rules on headers, query, body and response have own files. */
+#include <endian.h>
+
 #include "policy/base/buffer.h"
 #include "policy/base/digest.h"
 #include "policy/base/text.h"
@@ -89,7 +91,8 @@ static bool claim_name(struct loader *loader, const struct node *node, struct gr
     struct table *names = &policy_loader_of(loader)->grant_names;
     const struct node *given = node_find(node, "name");
     if (!given)
-        grant->name = arena_format(loader->arena, "grant-%zu", grant->index + 1);
+        grant->name = ARENA_CONCAT(loader->arena, S("grant-"),
+                                   text_decimal(&loader->scratch, grant->index + 1));
     const struct node *first = table_get(names, grant->name), *place = given ? given : node;
     if (first)
         return loader_fail(loader, place->position, "the grant on line %u is also called `%s`%s",
@@ -103,9 +106,10 @@ static bool claim_name(struct loader *loader, const struct node *node, struct gr
 
 static void node_encode(const struct node *node, struct buffer *encoding)
 {
-    buffer_put_number(encoding, node->kind, 1);
-    buffer_put_number(encoding, node->count, 4);
-    buffer_put_sized(encoding, node->text);
+    uint32_t sizes[] = {htobe32((uint32_t)node->count), htobe32((uint32_t)node->text.size)};
+    buffer_append(encoding, slice_make(&(uint8_t){(uint8_t)node->kind}, 1));
+    buffer_append(encoding, slice_make(sizes, sizeof sizes));
+    buffer_append(encoding, node->text);
     for (size_t i = 0; i < node->count; i++) {
         if (node->kind == NODE_MAPPING)
             node_encode(node->pairs[i].key, encoding);
@@ -127,7 +131,8 @@ static struct slice derive_identity(struct loader *loader, const struct node *no
         count = ARENA_NEW(&loader->scratch, size_t, 1);
         table_put(digests, hex, count);
     }
-    return arena_format(loader->arena, "%s#%zu", hex.data, ++*count);
+    ++*count;
+    return ARENA_CONCAT(loader->arena, hex, S("#"), text_decimal(&loader->scratch, *count));
 }
 
 static bool finish_methods(struct loader *loader, const struct node *node,

@@ -6,15 +6,14 @@ bool node_is_null(const struct node *node)
 {
     static const struct slice spellings[] = {SLICE_INIT(""), SLICE_INIT("~"), SLICE_INIT("null"),
                                              SLICE_INIT("Null"), SLICE_INIT("NULL")};
-    return node->is_plain &&
+    return node->is_plain && node->text.size <= S("null").size &&
            slice_list_has((struct slice_list){spellings, COUNT_OF(spellings)}, node->text);
 }
 
 const struct node *node_find(const struct node *node, const char *key)
 {
-    struct slice name = slice_of(key);
     for (size_t i = 0; node->kind == NODE_MAPPING && i < node->count; i++) {
-        if (slice_equals(node->pairs[i].key->text, name))
+        if (node_is_word(node->pairs[i].key, key))
             return node->pairs[i].value;
     }
     return NULL;

@@ -52,7 +52,7 @@ static bool check_key(struct loader *loader, const struct type *type, const stru
     if (type->ignores_x_keys && slice_starts_with(name->text, S("x-")))
         return true;
     for (const struct key *key = type->keys; key->name; key++) {
-        if (slice_equals(name->text, slice_of(key->name)))
+        if (node_is_word(name, key->name))
             return key->type ||
                    loader_fail(loader, name->position, "`%s` %s", key->name, key->refusal);
     }

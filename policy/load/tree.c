@@ -97,20 +97,56 @@ static void mapping_add(struct loader *loader, struct node *mapping, struct pair
     mapping->pairs[mapping->count++] = pair;
 }
 
-bool tree_claim_key(struct loader *loader, struct table *keys, const struct node *key)
+/* The keys of one mapping. Most have so few that a table would only cost time. */
+struct key_set {
+    const struct node *first[16];
+    size_t count;
+    struct table others;
+};
+
+static void key_set_release(struct key_set *keys)
+{
+    table_release(&keys->others);
+}
+
+/* Both add the key, or else return the equal one that is there. */
+static const struct node *key_table_add(struct table *keys, const struct node *key)
+{
+    const struct node *equal = table_get(keys, key->text);
+    if (!equal)
+        table_put(keys, key->text, (void *)key);
+    return equal;
+}
+
+static const struct node *key_set_add(struct key_set *keys, const struct node *key)
+{
+    for (size_t i = 0; i < keys->count; i++) {
+        if (slice_equals(keys->first[i]->text, key->text))
+            return keys->first[i];
+    }
+    if (keys->count < COUNT_OF(keys->first)) {
+        keys->first[keys->count++] = key;
+        return NULL;
+    }
+    return key_table_add(&keys->others, key);
+}
+
+static bool check_claim(struct loader *loader, const struct node *key, const struct node *first)
 {
     if (key->kind != NODE_SCALAR)
         return loader_fail(loader, key->position, "a key must be text; put it in quotes");
-    const struct node *first = table_get(keys, key->text);
-    if (first)
-        return loader_fail(loader, key->position, "duplicate key `%s`, first given on line %u",
-                           loader_quote(loader, key->text), first->position.line);
-    table_put(keys, key->text, (void *)key);
-    return true;
+    return !first ||
+           loader_fail(loader, key->position, "duplicate key `%s`, first given on line %u",
+                       loader_quote(loader, key->text), first->position.line);
+}
+
+bool tree_claim_key(struct loader *loader, struct table *keys, const struct node *key)
+{
+    return check_claim(loader, key, key_table_add(keys, key));
 }
 
 /* A mapping's own keys win, and then those of the earlier source. */
-static bool mapping_merge(struct loader *loader, struct node *mapping, struct table *keys,
+static bool mapping_merge(struct loader *loader, struct node *mapping, struct key_set *keys,
                           const struct node *sources)
 {
     for (size_t i = 0; i < node_list_count(sources); i++) {
@@ -118,11 +154,8 @@ static bool mapping_merge(struct loader *loader, struct node *mapping, struct ta
         if (source->kind != NODE_MAPPING)
             return loader_fail(loader, source->position, "`<<` can only merge a mapping");
         for (size_t j = 0; j < source->count; j++) {
-            struct pair pair = source->pairs[j];
-            if (table_get(keys, pair.key->text))
-                continue;
-            table_put(keys, pair.key->text, (void *)pair.key);
-            mapping_add(loader, mapping, pair);
+            if (!key_set_add(keys, source->pairs[j].key))
+                mapping_add(loader, mapping, source->pairs[j]);
         }
     }
     return true;
@@ -130,14 +163,15 @@ static bool mapping_merge(struct loader *loader, struct node *mapping, struct ta
 
 static bool build_mapping(struct builder *builder, struct node *node)
 {
-    SCOPED(table_release) struct table keys = {0};
+    SCOPED(key_set_release) struct key_set keys = {0};
     const struct node *merged = NULL;
     node->kind = NODE_MAPPING;
     while (advance(builder)) {
         if (builder->event.type == YAML_MAPPING_END_EVENT)
             return !merged || mapping_merge(builder->loader, node, &keys, merged);
         const struct node *key = build_node(builder);
-        if (!key || !tree_claim_key(builder->loader, &keys, key) || !advance(builder))
+        if (!key || !check_claim(builder->loader, key, key_set_add(&keys, key)) ||
+            !advance(builder))
             return false;
         const struct node *value = build_node(builder);
         if (!value)

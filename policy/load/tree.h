@@ -65,6 +65,13 @@ const struct node *tree_parse_within(struct loader *loader, struct slice text,
 /* Fails for a key that is no text, or is among a mapping's `keys` so far. Otherwise adds it. */
 MUST_USE bool tree_claim_key(struct loader *loader, struct table *keys, const struct node *key);
 
+/* For a scalar. Most words differ in their first letter, and keys are compared often. */
+static inline bool node_is_word(const struct node *node, const char *word)
+{
+    return (!node->text.size || node->text.data[0] == word[0]) &&
+           slice_equals(node->text, slice_of(word));
+}
+
 bool node_is_null(const struct node *node);
 const struct node *node_find(const struct node *node, const char *key); /* NULL if absent */
 

@@ -72,6 +72,8 @@ TEST(explains_bad_yaml)
     static const struct bad_case cases[] = {
         {GRANT "---\ngrants: []", "5:1", "second document"},
         {GRANT "  path: /b", "5:3", "duplicate key `path`, first given on line 3"},
+        {"x-a: {a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r,\nr}", "2:1",
+         "duplicate key `r`"},
         {"x-a: {<<: {a: 1}, <<: {b: 1}}", "1:19", "duplicate key `<<`"},
         {"grants:\n\t- origin: a", "2:1", "not tabs"},
         {"grants:\r\n- origin: a\r\n\tpath: /", "3:1", "not tabs"},

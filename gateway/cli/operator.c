@@ -32,8 +32,8 @@ enum exit_status operator_publish(const struct invocation *invocation, const str
     SCOPED(buffer_release) struct buffer answer = {0};
     struct error error;
     enum exit_status status = EXIT_YES;
-    if (!audit_record_change_by(invocation->folder, change->by, slice_of(change->name), slice_of(change->summary),
-                             S(""), &error)) {
+    if (!audit_record_change_by(invocation->folder, change->by, slice_of(change->name),
+                                slice_of(change->summary), S(""), &error)) {
         error_add_context(&error, "the change was made, but is not in the audit log");
         status = command_fail(&error);
     }

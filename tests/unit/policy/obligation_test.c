@@ -51,7 +51,8 @@ TEST(an_exception_is_tried_last_and_always_asks)
                  "- {name: odd, " A "path_prefix: /, methods: GET, exception: true,\n"
                  "   expires: 2100-01-01}\n"
                  "- {name: usual, " A "path: /a, methods: GET}\n"
-                 "- {name: old, " A "path: /a, methods: PUT, exception: true, expires: 2020-01-01}");
+                 "- {name: old, " A
+                 "path: /a, methods: PUT, exception: true, expires: 2020-01-01}");
     struct decision usual = decide("GET https://a.test/a", NULL, "");
     assert_slice_equal(usual.grant->name, "usual");
     assert_null(usual.approving);
@@ -95,8 +96,9 @@ TEST(inspection_implies_json_and_the_headers_of_its_clients)
 
 TEST(no_grant_leads_to_the_admin_port)
 {
-    fixture_load("grants: [{origin: 'http://a.test:15080', path: /, methods: GET,\n"
-                 "          networks: [127.0.0.1, '::ffff:127.0.0.1', 0.0.0.0, 10.0.0.1, 10.0.0.2]}]");
+    fixture_load(
+        "grants: [{origin: 'http://a.test:15080', path: /, methods: GET,\n"
+        "          networks: [127.0.0.1, '::ffff:127.0.0.1', 0.0.0.0, 10.0.0.1, 10.0.0.2]}]");
     struct address own, address;
     assert_true(address_parse(S("10.0.0.1"), &own));
     struct surroundings surroundings = {{&own, 1}, .admin_port = 15080};

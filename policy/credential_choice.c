@@ -189,6 +189,7 @@ static struct refusal choose_unnamed(struct inquiry *inquiry)
                             "`Lockgate-Credential: NAME`",
                             describe_choices(inquiry));
     inquiry->credential = count ? credentials[0] : NULL;
+    inquiry->is_credential_implied = count > 0;
     return refusal_none();
 }
 

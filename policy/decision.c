@@ -308,6 +308,7 @@ static struct decision conclude(const struct inquiry *inquiry, const struct tria
         .refusal = trial->refusal,
         .body_limit = trial->body_limit,
         .credential = inquiry->credential,
+        .is_credential_implied = inquiry->is_credential_implied,
         .grant = trial->grant,
         .path = keep_text(inquiry->path_text, arena),
         .summary = keep_text(query_summary(trial->grant, inquiry->query, inquiry->arena), arena),

@@ -57,6 +57,7 @@ struct decision {
     struct slice summary;       /* for the log: query names, but no value that no grant fixes */
     struct slice operation;     /* for the log: see operation_text */
     struct slice_list stripped; /* the names of the headers that were removed */
+    bool is_credential_implied; /* the request named none */
     bool has_action;
     struct action action;
 
@@ -68,6 +69,7 @@ struct decision {
     struct grant_list rated; /* every grant whose `rate` applies */
     struct inspect_duty inspect;
     const struct grant *approving; /* of those that ask for approval, the one that asks most */
+    struct shadow *shadow;         /* NULL but in report mode; see shadow.h */
 };
 
 /* What the grants say. The firewall and any approval come next: see gateway/screen/screen.h. A

@@ -114,5 +114,9 @@ bool destination_is_usable(const struct policy *policy, struct slice agent, stru
                 return true;
         }
     }
-    return false;
+    const struct agent *reporter = policy_find_reporting_agent(policy, agent);
+    if (!reporter || answers.count == 0)
+        return false;
+    struct grant own = {.origin.port = 443, .networks = reporter->networks};
+    return find_blocked(policy, &own, surroundings, answers).guard == GUARD_NONE;
 }

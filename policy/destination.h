@@ -19,6 +19,7 @@ struct refusal destination_check(const struct policy *policy, const struct grant
 /* For DNS: whether a grant of this agent names the canonical `host` exactly, not by wildcard... */
 bool destination_is_granted(const struct policy *policy, struct slice agent, struct slice host);
 
-/* ...and whether one of those grants passes destination_check with these answers. */
+/* ...and whether one of those grants passes destination_check with these answers, or report mode
+ * would let the agent reach them. */
 bool destination_is_usable(const struct policy *policy, struct slice agent, struct slice host,
                            const struct surroundings *surroundings, struct address_list answers);

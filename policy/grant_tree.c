@@ -15,7 +15,7 @@ enum {
 struct grant_node {
     struct table children;
     struct grant_node *other; /* by level: every agent, no credential, or any segment */
-    struct grant_list grants; /* those that end here */
+    struct grant_list grants; /* those that end here; on an agent's node, those with networks */
     const struct grant *first_below;
     struct slice_list query_keys; /* on an agent's node */
     struct grant_node *next;      /* in the list of all */
@@ -98,6 +98,14 @@ static void add_path(const struct builder *builder, struct grant_node *node,
     }
 }
 
+static bool repeats_networks(const struct grant *grant, struct grant_list earlier)
+{
+    const struct grant *last = earlier.count ? earlier.items[earlier.count - 1] : NULL;
+    return last && !last->expires && last->networks.count == grant->networks.count &&
+           memcmp(last->networks.items, grant->networks.items,
+                  grant->networks.count * sizeof(struct network)) == 0;
+}
+
 static void add_for_agent(const struct builder *builder, struct grant_node *agent)
 {
     const struct credential *credential = builder->grant->credential;
@@ -108,6 +116,8 @@ static void add_for_agent(const struct builder *builder, struct grant_node *agen
     if (credential && credential->injection.kind == INJECT_QUERY &&
         !slice_list_has(agent->query_keys, credential->injection.name))
         slice_list_add(&agent->query_keys, builder->arena, credential->injection.name);
+    if (builder->grant->networks.count && !repeats_networks(builder->grant, agent->grants))
+        grant_list_add(&agent->grants, builder->arena, builder->grant);
 }
 
 static void add_for_dns(const struct builder *builder, struct grant_node *agent)
@@ -181,6 +191,16 @@ void grant_tree_find_host(const struct grant_tree *tree, struct slice agent, str
     scope_widen(&scope, table_get(&tree->hosts, host), agent);
     for (size_t i = 0; i < 2; i++)
         lists[i] = i < scope.count ? scope.nodes[i]->grants : (struct grant_list){0};
+}
+
+struct grant_list scope_grants_with_networks(const struct scope *scope, struct arena *arena)
+{
+    struct grant_list list = {0};
+    for (size_t n = 0; n < scope->count; n++) {
+        for (size_t i = 0; i < scope->nodes[n]->grants.count; i++)
+            grant_list_add(&list, arena, scope->nodes[n]->grants.items[i]);
+    }
+    return list;
 }
 
 static const struct grant_node *find_root(const struct grant_node *agent,

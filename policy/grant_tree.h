@@ -40,6 +40,9 @@ size_t scope_credentials(const struct scope *scope, const struct credential **cr
 /* Whether one of its credentials is injected under that query name. */
 bool scope_has_query_key(const struct scope *scope, struct slice name);
 
+/* Enough of its grants to have the `networks` of all. */
+struct grant_list scope_grants_with_networks(const struct scope *scope, struct arena *arena);
+
 struct candidates {
     struct grant_list grants; /* all for which path_rule_concerns holds, in the file's order */
     const struct grant

@@ -98,23 +98,31 @@ static struct refusal settle_credential(struct inquiry *inquiry)
     return refusal;
 }
 
-static struct refusal find_candidates(struct inquiry *inquiry)
+struct refusal inquiry_read(struct inquiry *inquiry)
 {
-    inquiry->path = path_read(inquiry->path_text, inquiry->arena);
-    inquiry->candidates =
-        scope_candidates(&inquiry->scope, inquiry->credential, &inquiry->path, inquiry->arena);
-    return refusal_none();
-}
-
-struct refusal inquiry_open(struct inquiry *inquiry)
-{
-    static struct refusal (*const steps[])(struct inquiry *) = {
-        check_method, read_target, read_head, find_scope, settle_credential, find_candidates,
-    };
+    static struct refusal (*const steps[])(struct inquiry *) = {check_method, read_target,
+                                                                read_head, find_scope};
     struct refusal refusal = refusal_none();
     for (size_t i = 0; !refusal.code && i < COUNT_OF(steps); i++)
         refusal = steps[i](inquiry);
     return refusal;
+}
+
+struct refusal inquiry_match(struct inquiry *inquiry)
+{
+    struct refusal refusal = settle_credential(inquiry);
+    if (refusal.code)
+        return refusal;
+    inquiry->path = path_read(inquiry->path_text, inquiry->arena);
+    inquiry->candidates =
+        scope_candidates(&inquiry->scope, inquiry->credential, &inquiry->path, inquiry->arena);
+    return refusal;
+}
+
+struct refusal inquiry_open(struct inquiry *inquiry)
+{
+    struct refusal refusal = inquiry_read(inquiry);
+    return refusal.code ? refusal : inquiry_match(inquiry);
 }
 
 bool inquiry_reaches(const struct inquiry *inquiry, const struct grant *grant)

@@ -27,6 +27,7 @@ struct inquiry {
     struct head head;
     struct scope scope;
     const struct credential *credential;
+    bool is_credential_implied;
     struct candidates candidates;
     struct obligations obligations;
     bool is_canonical; /* the request is unambiguous, so it has an action */
@@ -34,6 +35,11 @@ struct inquiry {
 
 /* Does all that precedes the trial of single grants. Set the first three fields. */
 struct refusal inquiry_open(struct inquiry *inquiry);
+
+/* Its two halves. The first refuses what no policy could allow this agent, and the second chooses
+ * the credential and the candidates. */
+struct refusal inquiry_read(struct inquiry *inquiry);
+struct refusal inquiry_match(struct inquiry *inquiry);
 
 /* Whether a candidate has the request's method and permits its path. */
 bool inquiry_reaches(const struct inquiry *inquiry, const struct grant *grant);

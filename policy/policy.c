@@ -51,6 +51,7 @@ static void index_agents(struct policy *policy, struct policy_index *index)
     for (size_t i = 0; i < policy->agent_count; i++) {
         struct agent *agent = &policy->agents[i];
         table_put(&index->agents, agent->name, agent);
+        policy->has_reporting_agents |= agent->mode == MODE_REPORT;
         if (agent->from.count == 0 && agent->interface.size)
             add_place(&index->places, place_make(agent->interface, (struct network){0}), agent,
                       &policy->arena);
@@ -141,6 +142,15 @@ const struct credential *policy_find_credential(const struct policy *policy, str
     return table_get(&policy->index->credentials, name);
 }
 
+bool credential_serves(const struct credential *credential, const struct origin *origin)
+{
+    for (size_t i = 0; i < credential->origins.count; i++) {
+        if (origin_covers(&credential->origins.items[i], origin))
+            return true;
+    }
+    return false;
+}
+
 const struct credential *policy_find_placeholder(const struct policy *policy, struct slice token)
 {
     const struct credential *credential = table_get(&policy->index->placeholders, token);
@@ -160,6 +170,13 @@ const struct slice_list *policy_find_key_header(const struct policy *policy, str
 bool policy_knows_agent(const struct policy *policy, struct slice name)
 {
     return name.size && (!policy->names_agents || table_get(&policy->index->agents, name));
+}
+
+const struct agent *policy_find_reporting_agent(const struct policy *policy, struct slice name)
+{
+    const struct agent *agent =
+        policy->has_reporting_agents ? table_get(&policy->index->agents, name) : NULL;
+    return agent && agent->mode == MODE_REPORT ? agent : NULL;
 }
 
 bool policy_has_source(const struct policy *policy, const struct address *address)

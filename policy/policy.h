@@ -14,11 +14,18 @@
 /* Who the command of `lockgate run` is, under a policy without an `agents` section. */
 #define POLICY_RUN_AGENT "run"
 
+enum agent_mode {
+    MODE_ENFORCE,
+    MODE_REPORT, /* see shadow.h */
+};
+
 struct agent {
     struct slice name;
     struct slice interface;   /* may be empty if `from` is not */
     struct network_list from; /* if both are given, both must hold */
     struct slice token;       /* the vault entry that it presents to the explicit proxy, if any */
+    enum agent_mode mode;
+    struct network_list networks; /* the blocked addresses that report mode may lead to */
 };
 
 enum injection_kind {
@@ -39,7 +46,8 @@ struct credential {
     struct slice name;
     struct slice placeholder; /* its own, or "lockgate-NAME", which always works too */
     struct slice label, account, owner;
-    struct slice_list env; /* variables in which an agent gets the placeholder */
+    struct slice_list env;          /* variables in which an agent gets the placeholder */
+    struct slice_list fingerprints; /* of the agents' own tokens that it replaces */
     struct origin_list origins;
     struct injection injection;
     struct slice basic_user; /* for grants with `inject: basic`; empty if there can be none */
@@ -135,7 +143,7 @@ struct policy {
     size_t credential_count;
     struct grant *grants;
     size_t grant_count;
-    bool has_tunnels;
+    bool has_tunnels, has_reporting_agents;
     struct firewall firewall;
     struct price_list prices;
     struct test_case_list tests;
@@ -148,6 +156,11 @@ void policy_build_index(struct policy *policy); /* once, when the lists above ar
 void policy_destroy(struct policy *policy);     /* accepts NULL, and a policy with no index */
 
 const struct credential *policy_find_credential(const struct policy *policy, struct slice name);
+
+bool credential_serves(const struct credential *credential, const struct origin *origin);
+
+/* NULL unless there is an agent of that name, and it is in report mode. */
+const struct agent *policy_find_reporting_agent(const struct policy *policy, struct slice name);
 
 /* A tunnel that can never open, since its agent has an ordinary grant for that origin; or NULL. */
 const struct grant *policy_find_shadowed_tunnel(const struct policy *policy, struct arena *arena);

@@ -103,14 +103,26 @@ static struct slice fixed_value(const struct grant *grant, const struct query_it
     return S("");
 }
 
+/* Decoded, unless it could then pass for more than one name. */
+static struct slice summary_name(const struct query_item *item)
+{
+    struct slice text = item->text;
+    bool has_separator = slice_has_byte(item->name, '&') || slice_has_byte(item->name, '=') ||
+                         slice_has_byte(item->name, ';');
+    return has_separator ? slice_cut(&text, '=') : item->name;
+}
+
 struct slice query_summary(const struct grant *grant, struct query query, struct arena *arena)
 {
     struct slice_list parts = {0};
     for (size_t i = 0; i < query.count && parts.count <= SUMMARY_MAX_SIZE; i++) {
-        if (query.items[i].follows_semicolon)
+        if (query.items[i].follows_semicolon) {
+            if (!query.items[i - 1].follows_semicolon)
+                slice_list_add(&parts, arena, S(";"));
             continue;
+        }
         slice_list_add(&parts, arena, parts.count ? S("&") : S("?"));
-        slice_list_add(&parts, arena, query.items[i].name);
+        slice_list_add(&parts, arena, summary_name(&query.items[i]));
         struct slice value = fixed_value(grant, &query.items[i]);
         if (value.size)
             slice_list_add(&parts, arena, ARENA_CONCAT(arena, S("="), value));

@@ -29,5 +29,6 @@ bool query_remove(struct slice *text, struct slice key, struct arena *arena);
 
 struct refusal query_check(const struct grant *grant, struct query query, struct arena *arena);
 
-/* "?page&state=open": names, and only the values that the grant, which may be NULL, fixes. */
+/* "?page&state=open": names, and only the values that the grant, which may be NULL, fixes. A ";"
+ * stands for all that follows one in a pair. */
 struct slice query_summary(const struct grant *grant, struct query query, struct arena *arena);

@@ -540,6 +540,8 @@ components:
         grants: {type: integer}
         credentials: {type: integer}
         missing_secrets: *texts
+        report_mode: *texts
+        warnings: *texts
         ca_days_left: {type: integer}
         workers:
           type: array

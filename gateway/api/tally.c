@@ -85,7 +85,8 @@ void tally_add(struct tally *tally, const struct event *event)
         return;
     }
     count(agent, REQUESTS, outcome_at(record->outcome), amount);
-    count(agent, REFUSALS, record->code, amount);
+    if (!audit_record_was_waived(record) || record->outcome == OUTCOME_NETWORK_ERROR)
+        count(agent, REFUSALS, record->code, amount);
     agent->dollars += (double)event->cost / (100.0 * (double)NANODOLLARS_PER_CENT);
 }
 

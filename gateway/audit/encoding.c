@@ -22,7 +22,7 @@ static const size_t text_fields[] = {
     AT(agent),    AT(session),     AT(credential), AT(origin), AT(address),        AT(method),
     AT(path),     AT(summary),     AT(grant),      AT(rule),   AT(policy_version), AT(approver),
     AT(stripped), AT(action_hash), AT(code),       AT(detail), AT(verdict),        AT(calls),
-    AT(headers),  AT(body_type),   AT(operation),
+    AT(headers),  AT(body_type),   AT(operation),  AT(token),  AT(token_form),     AT(body_shape),
 };
 static const size_t number_fields[] = {
     AT(status), AT(duration_ms), AT(request_bytes), AT(response_bytes), AT(count),

@@ -53,6 +53,7 @@ static bool entry_decode(const struct entry *entry, struct audit_record *record)
         return true;
 
     int64_t time_ms = record->time_ms;
+    record->all_addresses = record->address;
     record->sent = SENT_UNKNOWN;
     record->outcome = OUTCOME_UNKNOWN;
     bool decoded = entry->outcome.size == 0 || record_decode(entry->outcome, record);

@@ -1,5 +1,7 @@
 #include "gateway/audit/record.h"
 
+#include "policy/base/code.h"
+
 static const char *const sent_names[] = {
     [SENT_UNKNOWN] = "unknown",
     [SENT_NO] = "no",
@@ -37,4 +39,9 @@ bool audit_outcome_parse(struct slice name, enum audit_outcome *outcome)
         }
     }
     return false;
+}
+
+bool audit_record_was_waived(const struct audit_record *record)
+{
+    return slice_starts_with(record->detail, S(SHADOW_WOULD_DENY));
 }

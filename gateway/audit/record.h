@@ -30,6 +30,11 @@ enum audit_sent {
     SENT_YES,
 };
 
+/* The request named no credential, and got the only one. Where report mode sent it without, either
+ * word is followed by the credential's name. */
+#define TOKEN_FORM_IMPLIED "implied"
+#define TOKEN_FORM_NAMED "named"
+
 struct audit_record {
     enum audit_kind kind;
     uint8_t id[AUDIT_ID_SIZE]; /* shown in hex; the Lockgate-Request-Id */
@@ -42,13 +47,20 @@ struct audit_record {
     struct slice verdict; /* the firewall's weightiest, by `rule`; or "exception" */
     struct slice calls;   /* a line for each tool call: stage, verdict, rule or "-", tool */
     struct slice headers; /* the names of those that need a grant's permission, joined by commas */
-    struct slice body_type; /* the media type of the request's body; "-" for a body without one */
-    struct slice operation; /* of a git or GraphQL request: see operation_text */
+    struct slice body_type;  /* the media type of the request's body; "-" for a body without one */
+    struct slice operation;  /* of a git or GraphQL request: see operation_text */
+    struct slice token;      /* in report mode, the fingerprint of the agent's own */
+    struct slice token_form; /* how that came (own_token_form), or else one of those above */
+    struct slice body_shape; /* in report mode: see policy/body_shape.h */
+    struct slice all_addresses; /* not stored: the reader keeps the intent's `address` here */
     uint64_t status, duration_ms, request_bytes, response_bytes;
     uint64_t count; /* how many equal refusals this record stands for; 0 means one */
     enum audit_sent sent;
     enum audit_outcome outcome;
 };
+
+/* Whether the policy objected to the request, and report mode let it go on. */
+bool audit_record_was_waived(const struct audit_record *record);
 
 struct slice audit_sent_name(enum audit_sent sent);
 struct slice audit_outcome_name(enum audit_outcome outcome);

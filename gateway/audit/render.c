@@ -110,6 +110,9 @@ yyjson_mut_doc *audit_render_json(const struct audit_record *record)
     add_names(document, "headers", record->headers);
     add_text(document, "body_type", record->body_type);
     add_text(document, "operation", record->operation);
+    add_text(document, "token", record->token);
+    add_text(document, "token_form", record->token_form);
+    add_text(document, "body_shape", record->body_shape);
     add_number(document, "count", MAX(record->count, 1), true);
     add_number(document, "request_bytes", record->request_bytes, has_ended(record));
     add_number(document, "response_bytes", record->response_bytes, has_ended(record));
@@ -165,6 +168,7 @@ static void put_request(const struct audit_record *record, struct buffer *line)
     put_word(line, S(" code="), record->code);
     put_word(line, S(" sent="), audit_sent_name(record->sent));
     put_word(line, S(" credential="), record->credential);
+    put_word(line, S(" token="), record->token);
     put_word(line, S(" grant="), record->grant);
     put_word(line, S(" rule="), record->rule);
     put_word(line, S(" verdict="), record->verdict);

@@ -15,6 +15,7 @@
 #include "policy/base/memory.h"
 #include "policy/base/text.h"
 #include "policy/load/use.h"
+#include "policy/shadow.h"
 
 struct check {
     struct arena *arena;
@@ -85,6 +86,8 @@ static void warn_of_oddities(struct check *check)
     if (check->folder && check->config.settings->intercept.interfaces.count == 0)
         warn(check, "`intercept.interfaces` is empty, so no VM reaches the gateway; `lockgate run` "
                     "needs none");
+    if (policy->has_reporting_agents)
+        warn(check, "%s", shadow_warning(policy, S(""), check->arena).data);
     if (policy->names_agents && policy->agent_count == 0)
         warn(check, "`agents` is empty, so every request is refused");
     for (size_t i = 0; i < policy->credential_count; i++) {

@@ -1,6 +1,8 @@
 #include "gateway/cli/commands.h"
+#include "gateway/os/report.h"
 #include "gateway/sandbox/sandbox.h"
 #include "policy/base/text.h"
+#include "policy/shadow.h"
 
 enum {
     MAX_LISTED_AGENTS = 10
@@ -52,6 +54,9 @@ static enum exit_status run_run(const struct invocation *invocation)
         return command_fail(&error);
     if (!choose_agent(invocation, &config, &order.agent, &error))
         return command_misuse(invocation, "%s", error.text);
+    struct slice warning = shadow_warning(config.policy, order.agent, invocation->arena);
+    if (warning.size)
+        report("warning: %s", warning.data);
     int status = sandbox_run(&order);
     return status < 0 ? EXIT_NO : (enum exit_status)status;
 }

@@ -67,6 +67,13 @@ static void print_admin(yyjson_val *admin, struct arena *arena)
         printf("warning     the store does not work: %s\n", text_at(admin, "store_error", arena));
 }
 
+static void print_warnings(yyjson_val *status, const char *label)
+{
+    yyjson_arr_iter warnings = yyjson_arr_iter_with(yyjson_obj_get(status, "warnings"));
+    for (yyjson_val *warning; (warning = yyjson_arr_iter_next(&warnings));)
+        printf("%s%s\n", label, yyjson_get_str(warning));
+}
+
 static void print_status(yyjson_val *status, struct arena *arena)
 {
     struct slice interfaces = names_at(status, "interfaces", arena);
@@ -89,6 +96,7 @@ static void print_status(yyjson_val *status, struct arena *arena)
     if (yyjson_obj_get(status, "admin")) /* a gateway that runs since before an upgrade has none */
         print_admin(yyjson_obj_get(status, "admin"), arena);
 
+    print_warnings(status, "warning     ");
     struct slice missing = names_at(status, "missing_secrets", arena);
     if (missing.size)
         printf("warning     no secret is stored for %s\n", missing.data);
@@ -101,6 +109,7 @@ static void print_reloaded(yyjson_val *status, struct arena *arena)
     printf("Policy %s is in force: %s, %s.\n", text_at(status, "policy_version", arena),
            count_at(status, "grants", "grant", arena),
            count_at(status, "credentials", "credential", arena));
+    print_warnings(status, "");
 }
 
 static enum exit_status ask(const struct invocation *invocation, enum control_request request,

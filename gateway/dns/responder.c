@@ -72,7 +72,9 @@ static bool canonicalise_name(struct dns_question *question)
 static bool may_look_up(struct dns_query *query)
 {
     return query->question->family != 0 && canonicalise_name(query->question) &&
-           destination_is_granted(query->policy, query->agent, slice_of(query->question->name));
+           !slice_equals(slice_of(query->question->name), query->own_name) &&
+           (query->looks_up_any_name ||
+            destination_is_granted(query->policy, query->agent, slice_of(query->question->name)));
 }
 
 void dns_query_answer(struct dns_query *query, struct resolver *resolver, struct slice message)

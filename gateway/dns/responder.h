@@ -13,7 +13,9 @@ struct dns_query {
     const struct surroundings *surroundings;
     struct slice agent;
     struct address own_v4, own_v6; /* on the agent's interface; family 0 if it has none */
+    struct slice own_name;         /* the gateway's, which is never looked up */
     bool is_datagram;
+    bool looks_up_any_name; /* in report mode, when a request to any name would be sent */
     /* Runs once, perhaps from inside dns_query_answer, and may release and free the query.
      * An empty reply means that the message deserves none. */
     void (*on_answer)(struct dns_query *query, struct slice reply);

@@ -29,6 +29,7 @@ void check_config(struct examination *examination);
 void check_gateway(struct examination *examination);
 void check_secrets(struct examination *examination);
 void check_expiry(struct examination *examination);
+void check_report_mode(struct examination *examination);
 void check_ca(struct examination *examination);
 
 /* network.c */

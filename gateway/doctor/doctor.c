@@ -29,6 +29,7 @@ static const struct check {
     {"gateway", check_gateway},
     {"secrets", check_secrets, has_policy},
     {"credentials", check_expiry, has_policy},
+    {"enforcement", check_report_mode, has_policy},
     {"ca", check_ca},
     {"interfaces", check_interfaces, has_settings},
     {"rules", check_rules, intercepts},

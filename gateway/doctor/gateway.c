@@ -7,6 +7,7 @@
 #include "gateway/os/state.h"
 #include "gateway/process/control.h"
 #include "gateway/vault/vault.h"
+#include "policy/shadow.h"
 
 #define CA_NOTICE (30 * DAY_SECONDS)
 #define CREDENTIAL_NOTICE (14 * DAY_SECONDS)
@@ -129,6 +130,19 @@ void check_expiry(struct examination *examination)
                                  "`expires` in " STATE_POLICY,
                                  name));
     }
+}
+
+/* The gateway may still run a policy that the file no longer is. */
+void check_report_mode(struct examination *examination)
+{
+    yyjson_val *status = yyjson_doc_get_root(examination->status);
+    const char *running = yyjson_get_str(yyjson_arr_get_first(yyjson_obj_get(status, "warnings")));
+    struct slice warning = shadow_warning(examination->config.policy, S(""), examination->arena);
+    if (warning.size)
+        examination_add(examination, HEALTH_WARNING, warning.data,
+                        "once the agent has done its work, enforce what `lockgate learn` prints");
+    else if (running)
+        examination_add(examination, HEALTH_WARNING, running, "run `lockgate reload`");
 }
 
 static bool read_ca(struct examination *examination, struct error *error)

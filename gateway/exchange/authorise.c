@@ -64,7 +64,7 @@ static enum progress act_on_decision(struct exchange *exchange)
 static void decide_beside_loop(struct hearing *hearing)
 {
     struct question_of_grant *question = CONTAINER_OF(hearing, struct exchange, hearing)->heard;
-    question->decision = policy_decide(question->policy, &question->request, &hearing->arena);
+    question->decision = shadow_decide(question->policy, &question->request, &hearing->arena);
 }
 
 static void on_decided(struct hearing *hearing)
@@ -84,7 +84,7 @@ enum progress authorise(struct exchange *exchange)
     session_join(exchange);
     struct request request = authorise_present_request(exchange, BODY_ARRIVING);
     if (!decider_is_needed(&request)) {
-        exchange->decision = policy_decide(policy_of(exchange), &request, &exchange->arena);
+        exchange->decision = shadow_decide(policy_of(exchange), &request, &exchange->arena);
         return act_on_decision(exchange);
     }
     struct question_of_grant *question = ARENA_NEW(&exchange->arena, struct question_of_grant, 1);
@@ -99,11 +99,13 @@ enum progress authorise_secret(struct exchange *exchange)
     if (!credential)
         return PROGRESS_NEXT;
     const struct held_secret *secret = &exchange->generation->secrets[credential->index];
-    if (!secret->injector)
-        return stages_refuse(exchange, refusal_make(&exchange->arena, CODE_CREDENTIAL_UNKNOWN,
-                                                    "the credential %.*s cannot be used: %.*s",
-                                                    SLICE_FORMAT(credential->name),
-                                                    SLICE_FORMAT(secret->fault)));
+    if (!secret->injector) {
+        struct refusal refusal = refusal_make(
+            &exchange->arena, CODE_CREDENTIAL_UNKNOWN, "the credential %.*s cannot be used: %.*s",
+            SLICE_FORMAT(credential->name), SLICE_FORMAT(secret->fault));
+        return waiver_grant(exchange, refusal, NULL) ? PROGRESS_NEXT
+                                                     : stages_refuse(exchange, refusal);
+    }
     exchange->injector = injector_for_grant(secret->injector, exchange->decision.grant);
     exchange->mask = injector_mask(secret->injector);
     return PROGRESS_NEXT;
@@ -115,6 +117,10 @@ struct refusal authorise_trailers(struct exchange *exchange, struct header_list 
     struct arena *arena = &exchange->arena;
     if (exchange->upload.is_being_checked)
         return refusal_make(arena, CODE_HEADER_NOT_ALLOWED, "a checked body may have no trailers");
+    if (decision_is_waived(&exchange->decision)) {
+        exchange->upload.trailers = shadow_filter_trailers(trailers, arena);
+        return refusal_none();
+    }
 
     struct request request = authorise_present_request(exchange, BODY_STREAMED);
     request.headers = header_list_copy(request.headers, arena);
@@ -157,6 +163,8 @@ static bool keeps_stream_limit(const struct exchange *exchange, size_t newest)
 /* Under the newest policy, with the same credential, and to the addresses that are pinned. */
 static bool is_still_allowed(const struct exchange *exchange)
 {
+    if (decision_uses_own_access(&exchange->decision))
+        return waiver_outlasts_reload(exchange);
     SCOPED(arena_release) struct arena arena = {0};
     const struct services *services = exchange->services;
     struct screening_setup setup = {.policy = services_policy(services),

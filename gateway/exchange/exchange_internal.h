@@ -6,6 +6,7 @@
  *   session.c   restraints and sequences
  *   spend.c     caps and charges
  *   hold.c      approvals
+ *   waiver.c    report mode
  *   upload.c    its body
  *   reply.c     the checks on the reply's head
  *   download.c  the reply's body
@@ -25,6 +26,7 @@
 #include "gateway/filter/filter.h"
 #include "gateway/net/timer.h"
 #include "policy/decision.h"
+#include "policy/shadow.h"
 
 enum progress {
     PROGRESS_NEXT,
@@ -191,6 +193,17 @@ bool hold_results(struct exchange *exchange); /* whether the reply waits for a p
 void hold_give_up(struct exchange *exchange);
 void hold_return_unused_approval(struct exchange *exchange);
 
+/* waiver.c */
+/* Whether report mode lets the request go on as it came, in spite of the objection. */
+bool waiver_grant(struct exchange *exchange, struct refusal objection, const struct rule *rule);
+bool waiver_relays_redirect(struct exchange *exchange, struct refusal objection);
+void waiver_mark(struct exchange *exchange, struct audit_record *record);
+/* These three are for a decision that has a shadow. */
+void waiver_complete_head(const struct exchange *exchange, struct message *head,
+                          struct arena *arena);
+bool waiver_outlasts_reload(const struct exchange *exchange);
+void waiver_describe(struct exchange *exchange, struct audit_record *record);
+
 /* upload.c */
 bool upload_expects_invitation(const struct exchange *exchange);
 void upload_collect(struct exchange *exchange);
@@ -230,6 +243,7 @@ void record_keep_intent(struct exchange *exchange); /* copies what it borrows fr
 void record_ending(struct exchange *exchange, enum audit_outcome outcome, struct refusal refusal);
 
 /* findings.c */
+struct slice findings_rule_text(const struct rule *rule, struct arena *arena); /* accepts NULL */
 void findings_note_request(struct exchange *exchange, bool is_leaving);
 void findings_report_request(struct exchange *exchange, bool is_leaving);
 void findings_take_from_reply(void *owner, struct finding_list findings);

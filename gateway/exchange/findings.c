@@ -11,7 +11,7 @@ enum {
     MAX_TOOL_SIZE = 400,
 };
 
-static struct slice rule_text(const struct rule *rule, struct arena *arena)
+struct slice findings_rule_text(const struct rule *rule, struct arena *arena)
 {
     return rule ? arena_format(arena, "%" PRId64, rule->id) : S("");
 }
@@ -37,14 +37,14 @@ static void note(struct exchange *exchange, const struct finding *finding)
     if (ruling_weight(ruling) > review->weight) {
         review->weight = ruling_weight(ruling);
         review->verdict = verdict_text(ruling);
-        review->rule = rule_text(ruling->rule, &exchange->arena);
+        review->rule = findings_rule_text(ruling->rule, &exchange->arena);
     }
     if (buffer_size(&review->calls) > MAX_CALLS_SIZE)
         return;
     SCOPED(arena_release) struct arena arena = {0};
     buffer_format(&review->calls, "%s %s %s %s\n", call_stage_names[finding->call.stage],
                   verdict_text(ruling).data,
-                  ruling->rule ? rule_text(ruling->rule, &arena).data : "-",
+                  ruling->rule ? findings_rule_text(ruling->rule, &arena).data : "-",
                   text_printable(&arena, tool_text(exchange, finding, &arena), MAX_TOOL_SIZE).data);
 }
 
@@ -62,7 +62,7 @@ static void report(struct exchange *exchange, const struct finding *finding)
                    .method = decision->action.method,
                    .path = decision->path,
                    .grant = decision->grant->name,
-                   .rule = rule_text(finding->ruling.rule, &arena),
+                   .rule = findings_rule_text(finding->ruling.rule, &arena),
                    .verdict = verdict_text(&finding->ruling),
                    .code = code_name(finding->ruling.code),
                    .detail = arena_copy(&arena, finding->ruling.reason)},

@@ -5,6 +5,7 @@
 #include "gateway/config/config.h"
 #include "gateway/inject/injector.h"
 #include "policy/base/digest.h"
+#include "policy/own_token.h"
 
 enum {
     TOKEN_MIN_SIZE = 16
@@ -25,6 +26,7 @@ struct generation {
     struct credential proxy_login;                      /* for the upstream proxy */
     struct injector *proxy_injector;
     struct buffer ca_pem;
+    uint8_t fingerprint_key[FINGERPRINT_KEY_SIZE]; /* zero unless an agent reports */
     uint8_t granted_ports[(UINT16_MAX + 1) / 8];
 };
 

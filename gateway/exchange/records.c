@@ -35,7 +35,7 @@ static struct audit_record describe_request(struct exchange *exchange, enum audi
     struct origin origin = exchange->request.origin;
     if (origin.host.size == 0)
         origin.host = address_text(&exchange->peer.destination.address, arena);
-    return (struct audit_record){
+    struct audit_record record = {
         .kind = kind,
         .time_ms = exchange->started_wall_ms,
         .agent = exchange->request.agent,
@@ -52,7 +52,11 @@ static struct audit_record describe_request(struct exchange *exchange, enum audi
         .headers = list_names(decision->action.headers, arena),
         .body_type = name_body_type(exchange),
         .operation = decision->operation,
+        .token_form = decision->is_credential_implied ? S(TOKEN_FORM_IMPLIED) : S(""),
     };
+    if (decision->shadow)
+        waiver_describe(exchange, &record);
+    return record;
 }
 
 /* Empty until the whole body has been seen. */
@@ -90,13 +94,15 @@ static void add_ending(struct audit_record *record, struct exchange *exchange,
     record->request_bytes = exchange->upload.total_size;
     record->response_bytes = exchange->download.total_size;
     add_review(record, exchange->review);
+    if (exchange->intent)
+        waiver_mark(exchange, record);
 }
 
 static bool says_the_same(const struct audit_record *a, const struct audit_record *b)
 {
     return slice_equals(a->policy_version, b->policy_version) && slice_equals(a->agent, b->agent) &&
            slice_equals(a->session, b->session) && slice_equals(a->verdict, b->verdict) &&
-           slice_equals(a->approver, b->approver);
+           slice_equals(a->approver, b->approver) && slice_equals(a->credential, b->credential);
 }
 
 /* The request was judged again, and now leaves under another intent, with an id of its own. */
@@ -119,6 +125,7 @@ void record_intent(struct exchange *exchange)
     if (exchange->review)
         findings_note_request(exchange, true);
     add_review(&record, exchange->review);
+    waiver_mark(exchange, &record);
     if (exchange->intent && says_the_same(exchange->intent, &record))
         return;
     if (exchange->intent)

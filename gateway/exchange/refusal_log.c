@@ -90,6 +90,8 @@ static const size_t text_fields[] = {
     offsetof(struct audit_record, verdict),        offsetof(struct audit_record, calls),
     offsetof(struct audit_record, approver),       offsetof(struct audit_record, headers),
     offsetof(struct audit_record, body_type),      offsetof(struct audit_record, operation),
+    offsetof(struct audit_record, token),          offsetof(struct audit_record, token_form),
+    offsetof(struct audit_record, body_shape),
 };
 
 /* How many of those fields two refusals share to be counted together. */

@@ -81,10 +81,11 @@ static struct refusal check_redirect(struct exchange *exchange, const struct mes
                                head->status, header_list_value(head->headers, S("location")),
                                &exchange->arena))
         return refusal_none();
-    return refusal_make(
+    struct refusal refusal = refusal_make(
         &exchange->arena, CODE_REDIRECT_BLOCKED,
         "the origin received the request and answered with a redirect (%u), %s", head->status,
         reauthorises ? "whose target no grant covers" : "which this grant does not allow");
+    return waiver_relays_redirect(exchange, refusal) ? refusal_none() : refusal;
 }
 
 static bool is_type_allowed(struct slice_list patterns, struct slice type)

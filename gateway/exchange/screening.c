@@ -18,6 +18,8 @@ static struct screening_setup describe(const struct exchange *exchange)
 static enum progress act_on_screening(struct exchange *exchange)
 {
     const struct screening *screening = &exchange->review->screening;
+    if (waiver_grant(exchange, screening_objection(screening), screening->ruling.rule))
+        return PROGRESS_NEXT;
     exchange->decision = screening->decision;
     if (screening->refusal.code)
         return stages_refuse(exchange, screening->refusal);

@@ -107,6 +107,13 @@ static enum progress refuse_unrecorded(struct exchange *exchange)
                                                 "nothing until it can"));
 }
 
+static struct refusal check_addresses(struct exchange *exchange)
+{
+    return destination_check(exchange->generation->config.policy, exchange->decision.grant,
+                             &exchange->services->surroundings, exchange->addresses,
+                             &exchange->arena);
+}
+
 /* From here on the request can go to these addresses only, whatever DNS says later. */
 static enum progress pin(struct exchange *exchange, const struct resolution *resolution)
 {
@@ -118,10 +125,10 @@ static enum progress pin(struct exchange *exchange, const struct resolution *res
                                           text_quote(arena, exchange->request.origin.host),
                                           resolution->failure));
 
-    struct refusal refusal =
-        destination_check(exchange->generation->config.policy, exchange->decision.grant,
-                          &exchange->services->surroundings, answers, arena);
     exchange->addresses = address_list_copy(answers, arena);
+    struct refusal refusal = check_addresses(exchange);
+    if (waiver_grant(exchange, refusal, NULL)) /* the agent's own `networks` may have them */
+        refusal = check_addresses(exchange);
     return refusal.code ? stages_refuse(exchange, refusal) : PROGRESS_NEXT;
 }
 
@@ -181,11 +188,17 @@ static enum claim_kind claim_kind_of(const struct exchange *exchange)
     return exchange->decision.is_websocket ? CLAIM_HTTP1 : CLAIM_ANY_HTTP;
 }
 
+/* An origin may remember who a connection has signed in as. No credential has this name. */
+static struct slice pool_credential_of(const struct decision *decision)
+{
+    return decision_uses_own_access(decision) ? S("(own)") : decision->action.credential;
+}
+
 static enum progress connect_to_origin(struct exchange *exchange)
 {
     exchange->claim = (struct claim){
         .agent = exchange->request.agent,
-        .credential = exchange->decision.action.credential,
+        .credential = pool_credential_of(&exchange->decision),
         .origin = &exchange->request.origin,
         .addresses = exchange->addresses,
         .kind = claim_kind_of(exchange),
@@ -219,8 +232,11 @@ static enum progress inject_and_send(struct exchange *exchange)
     };
     for (size_t i = 0; i < exchange->decision.headers.count; i++) {
         const struct header *header = &exchange->decision.headers.items[i];
-        header_list_add(&head.headers, arena, header->name, header->value);
+        header_list_add(&head.headers, arena, header->name, header->value)->is_secret =
+            header->is_secret;
     }
+    if (exchange->decision.shadow)
+        waiver_complete_head(exchange, &head, arena);
     if (upload_expects_invitation(exchange))
         header_list_add(&head.headers, arena, S("Expect"), S("100-continue"));
     if (exchange->decision.is_websocket)

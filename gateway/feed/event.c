@@ -44,6 +44,9 @@ static const size_t text_fields[EVENT_TEXT_COUNT] = {
     AT(record.headers),
     AT(record.body_type),
     AT(record.operation),
+    AT(record.token),
+    AT(record.token_form),
+    AT(record.body_shape),
 };
 static const size_t number_fields[] = {AT(input_tokens), AT(output_tokens), AT(cost)};
 

@@ -34,7 +34,7 @@ bool event_is_refusal(const struct event *event);
 struct slice event_outcome(const struct event *event); /* its name; empty unless it is a request */
 
 /* All the text that an event keeps, for whoever treats it alike. */
-#define EVENT_TEXT_COUNT 22
+#define EVENT_TEXT_COUNT 25
 #define EVENT_MAX_TEXT_SIZE 2048
 struct slice event_text(const struct event *event, size_t index);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "gateway/dns/responder.h"
+#include "gateway/selfhelp/selfhelp.h"
 #include "policy/base/cursor.h"
 #include "policy/base/memory.h"
 
@@ -62,6 +63,15 @@ static struct dns_visit *create(struct intake *intake, const struct port *port,
     return dns;
 }
 
+/* A lookup carries the agent's words out, which a restraint is there to stop. */
+static bool is_unrestrained_reporter(const struct dns_visit *dns)
+{
+    SCOPED(arena_release) struct arena arena = {0};
+    struct slice agent = peer_agent(&dns->peer, dns->services);
+    return policy_find_reporting_agent(services_policy(dns->services), agent) &&
+           !liaison_standing(dns->services->liaison, agent, &arena).restraint;
+}
+
 static void open_query(struct dns_visit *dns, struct slice message,
                        void (*on_answer)(struct dns_query *, struct slice))
 {
@@ -72,7 +82,9 @@ static void open_query(struct dns_visit *dns, struct slice message,
         .agent = peer_agent(&dns->peer, dns->services),
         .own_v4 = dns->port.own_v4,
         .own_v6 = dns->port.own_v6,
+        .own_name = S(SELFHELP_HOST),
         .is_datagram = !dns->stream,
+        .looks_up_any_name = is_unrestrained_reporter(dns),
         .on_answer = on_answer,
     };
     dns_query_answer(&dns->query, dns->services->resolver, message);

@@ -66,9 +66,11 @@ struct diagnosis refusal_diagnose(const struct audit_record *record)
 {
     if (record->code.size == 0)
         return (struct diagnosis){COORDINATE_NONE};
+    struct slice detail =
+        slice_skip(record->detail, audit_record_was_waived(record) ? strlen(SHADOW_WOULD_DENY) : 0);
     for (size_t i = 0; i < COUNT_OF(causes); i++) {
         if (slice_equals(record->code, code_name(causes[i].code)) &&
-            slice_starts_with(record->detail, slice_of(causes[i].opening)))
+            slice_starts_with(detail, slice_of(causes[i].opening)))
             return causes[i].diagnosis;
     }
     return (struct diagnosis){COORDINATE_NONE,

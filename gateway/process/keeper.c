@@ -11,6 +11,7 @@
 #include "gateway/prove/suite.h"
 #include "policy/base/memory.h"
 #include "policy/base/text.h"
+#include "policy/shadow.h"
 
 enum {
     KILL_GRACE_MS = 5 * SECONDS,
@@ -49,6 +50,9 @@ static void warn_of_gaps(const struct keeper *keeper)
     if (settings->intercept.interfaces.count == 0 && settings->proxy.listen.port == 0)
         report("no agent can reach the gateway: " STATE_SETTINGS " has no intercept.interfaces");
     SCOPED(arena_release) struct arena arena = {0};
+    struct slice report_mode = shadow_warning(keeper->config.policy, S(""), &arena);
+    if (report_mode.size)
+        report("warning: %s", report_mode.data);
     struct slice_list missing = keeper_missing_secrets(keeper, &arena);
     for (size_t i = 0; i < missing.count; i++)
         report("a secret is missing: run `lockgate secret set %.*s`",

@@ -29,6 +29,17 @@ static bool write_secrets(int descriptor, const struct config *config, const str
     return true;
 }
 
+static bool write_fingerprint_key(int descriptor, const struct config *config,
+                                  const struct vault *vault)
+{
+    uint8_t key[FINGERPRINT_KEY_SIZE] = {0};
+    if (config->policy->has_reporting_agents)
+        vault_derive_key(vault, "owntoken", key, sizeof key);
+    bool is_written = descriptor_write_all(descriptor, &(struct slice){(char *)key, sizeof key});
+    explicit_bzero(key, sizeof key);
+    return is_written;
+}
+
 int snapshot_write(const struct config *config, struct slice trusted_pem, const struct vault *vault,
                    struct error *error)
 {
@@ -37,7 +48,8 @@ int snapshot_write(const struct config *config, struct slice trusted_pem, const 
     config_pack(config, &packed);
     struct slice texts = buffer_view(&packed);
     if (descriptor >= 0 && descriptor_write_all(descriptor, &texts) &&
-        write_sized(descriptor, trusted_pem) && write_secrets(descriptor, config, vault) &&
+        write_sized(descriptor, trusted_pem) && write_fingerprint_key(descriptor, config, vault) &&
+        write_secrets(descriptor, config, vault) &&
         fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) == 0)
         return descriptor;
     error_from_errno(error, "cannot pass the policy to the workers");
@@ -53,6 +65,8 @@ static struct generation *parse(struct cursor *cursor, struct error *error)
 
     struct generation *generation = generation_create(&config);
     buffer_append(&generation->ca_pem, cursor_sized(cursor));
+    struct slice key = cursor_bytes(cursor, sizeof generation->fingerprint_key);
+    memcpy(generation->fingerprint_key, key.data, key.size);
     while (cursor->rest.size) {
         struct slice name = cursor_sized(cursor);
         generation_add_secret(generation, name, cursor_sized(cursor));

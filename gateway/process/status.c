@@ -5,6 +5,7 @@
 #include "gateway/os/clock.h"
 #include "gateway/process/keeper_internal.h"
 #include "policy/base/json.h"
+#include "policy/shadow.h"
 
 enum {
     /* Keeps the answer within one message. */
@@ -37,6 +38,16 @@ static void add_policy(yyjson_mut_doc *document, yyjson_mut_val *root, const str
     struct slice_list names = keeper_missing_secrets(keeper, &arena);
     for (size_t i = 0; i < names.count; i++)
         add_name(document, missing, names.items[i]);
+
+    yyjson_mut_val *reporting = yyjson_mut_obj_add_arr(document, root, "report_mode");
+    for (size_t i = 0; i < policy->agent_count; i++) {
+        if (policy->agents[i].mode == MODE_REPORT)
+            add_name(document, reporting, policy->agents[i].name);
+    }
+    yyjson_mut_val *warnings = yyjson_mut_obj_add_arr(document, root, "warnings");
+    struct slice warning = shadow_warning(policy, S(""), &arena);
+    if (warning.size)
+        yyjson_mut_arr_append(warnings, json_string(document, warning));
 }
 
 static void add_child(yyjson_mut_doc *document, yyjson_mut_val *object, const struct child *child,

@@ -119,6 +119,7 @@ struct probe_result probe_request(const struct prober *prober, const struct test
     struct dry_run run = {
         .policy = prober->policy,
         .request = make_request(prober, &test->request, arena),
+        .enforces = true,
         .spend = test->spend_cents * NANODOLLARS_PER_CENT,
         .addresses = test->request.addresses.count ? test->request.addresses
                                                    : (struct address_list){&public_address, 1},

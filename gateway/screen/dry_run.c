@@ -3,6 +3,7 @@
 #include "gateway/screen/screen.h"
 #include "policy/base/json.h"
 #include "policy/base/text.h"
+#include "policy/shadow.h"
 
 static struct refusal check_secret(const struct dry_run *run, const struct credential *credential,
                                    struct arena *arena)
@@ -51,24 +52,50 @@ static struct dry_result conclude(const struct screening_setup *setup,
         .verdict = screening->ruling.verdict,
         .code = screening->refusal.code,
         .reason = screening->ruling.reason,
-        .grant = setup->decision.grant,
+        .grant = decision_is_waived(&setup->decision) ? NULL : setup->decision.grant,
         .credential = setup->decision.credential,
         .rule = screening->ruling.rule,
         .action_hash = hash_text(&setup->request, screening, arena),
         .addresses = setup->addresses,
+        .decision = setup->decision,
     };
+    const struct shadow *shadow = setup->decision.shadow;
     if (screening->refusal.code) {
         result.verdict = RULE_DENY;
         result.reason = screening->refusal.detail;
     } else if (screening->petition) {
         result.verdict = RULE_PENDING_APPROVAL;
         result.reason = screening->petition->reason;
+    } else if (shadow && shadow->reason.size) {
+        result.verdict = RULE_AUDIT;
+        result.code = shadow->code;
+        result.reason = shadow->reason;
+        result.rule = shadow->rule;
     } else if (screening->findings.count == 0) {
         result.reason = setup->request.is_tunnel
                             ? S("the connection is tunnelled, so the request is not seen")
                             : S("the request satisfies the grant");
     }
     return result;
+}
+
+static struct refusal unless_waived(struct screening_setup *setup, struct refusal objection,
+                                    struct arena *arena)
+{
+    bool is_waived = objection.code && shadow_waive(setup->policy, &setup->request, objection,
+                                                    &setup->decision, arena);
+    return is_waived ? refusal_none() : objection;
+}
+
+static void screen(struct screening_setup *setup, struct screening *screening, struct arena *arena)
+{
+    *screening = screen_request(setup, arena);
+    struct refusal objection = screening_objection(screening);
+    if (!objection.code || unless_waived(setup, objection, arena).code)
+        return;
+    setup->decision.shadow->rule = screening->ruling.rule;
+    screening_release(screening);
+    screening->decision = setup->decision;
 }
 
 struct dry_result dry_run_judge(const struct dry_run *run, struct arena *arena)
@@ -79,20 +106,23 @@ struct dry_result dry_run_judge(const struct dry_run *run, struct arena *arena)
                                     .spend = run->spend};
     struct request *request = &setup.request;
     request->is_tunnel = policy_tunnels(run->policy, request->agent, &request->origin, arena);
-    setup.decision = policy_decide(run->policy, request, arena);
+    setup.decision = (run->enforces ? policy_decide : shadow_decide)(run->policy, request, arena);
 
-    SCOPED(screening_release)
-    struct screening screening = {.refusal = setup.decision.refusal, .decision = setup.decision};
-    if (!screening.refusal.code)
-        screening.refusal = check_secret(run, setup.decision.credential, arena);
-    if (!screening.refusal.code) {
+    struct refusal refusal = setup.decision.refusal;
+    if (!refusal.code)
+        refusal = unless_waived(&setup, check_secret(run, setup.decision.credential, arena), arena);
+    if (!refusal.code) {
         setup.addresses = find_addresses(run, arena);
         if (setup.addresses.count == 0 && !run->lookup_failure)
             return (struct dry_result){.needs_lookup = true};
-        screening.refusal = check_destination(run, &setup, arena);
+        refusal = check_destination(run, &setup, arena);
+        if (refusal.code && !unless_waived(&setup, refusal, arena).code)
+            refusal = check_destination(run, &setup, arena);
     }
-    if (!screening.refusal.code)
-        screening = screen_request(&setup, arena);
+    SCOPED(screening_release)
+    struct screening screening = {.refusal = refusal, .decision = setup.decision};
+    if (!refusal.code && !decision_is_waived(&setup.decision))
+        screen(&setup, &screening, arena);
     return conclude(&setup, &screening, arena);
 }
 

@@ -11,6 +11,7 @@ struct dry_run {
     struct surroundings surroundings;
     struct request request; /* with its agent, the time and its whole body */
     uint64_t spend;
+    bool enforces; /* even for an agent in report mode */
 
     /* What the host resolves to, once that is known. An address needs no lookup. */
     struct address_list addresses;
@@ -27,13 +28,14 @@ struct dry_result {
     bool needs_lookup;
 
     enum rule_verdict verdict; /* RULE_DENY for every refusal */
-    enum code code;
+    enum code code;            /* with RULE_AUDIT, the one that report mode has waived */
     struct slice reason;
     const struct grant *grant; /* on a refusal, the nearest miss */
     const struct credential *credential;
     const struct rule *rule;
     struct slice action_hash; /* in hex */
     struct address_list addresses;
+    struct decision decision; /* of the grants alone */
 };
 
 struct dry_result dry_run_judge(const struct dry_run *run, struct arena *arena);

@@ -5,6 +5,7 @@
 #include "policy/base/text.h"
 #include "policy/body/document.h"
 #include "policy/egress.h"
+#include "policy/shadow.h"
 
 /* The request changes as rules clean it. */
 struct screener {
@@ -56,6 +57,8 @@ static struct refusal decide_again(struct screener *screener)
     struct decision decision = policy_decide(screener->setup->policy, &request, screener->arena);
     if (decision.verdict == VERDICT_ALLOW && decision.grant == before->grant) {
         decision.stripped = before->stripped;
+        decision.is_credential_implied = before->is_credential_implied;
+        decision.shadow = before->shadow;
         screener->result.decision = decision;
         return refusal_none();
     }
@@ -224,6 +227,8 @@ static struct refusal draw_up_petition(struct screener *screener)
 
 bool screening_is_needed(const struct policy *policy, const struct decision *decision)
 {
+    if (decision_is_waived(decision))
+        return false;
     return decision->inspect.dialect || decision->approving || policy->firewall.sequences.count ||
            firewall_has_say(&policy->firewall, CALL_EGRESS);
 }
@@ -238,6 +243,17 @@ struct screening screen_request(const struct screening_setup *setup, struct aren
     for (size_t i = 0; !screener.result.refusal.code && i < COUNT_OF(steps); i++)
         screener.result.refusal = steps[i](&screener);
     return screener.result;
+}
+
+struct refusal screening_objection(const struct screening *screening)
+{
+    if (screening->refusal.code)
+        return screening->refusal;
+    if (screening->ruling.code) /* a call was taken out of it */
+        return (struct refusal){screening->ruling.code, .detail = screening->ruling.reason};
+    if (screening->petition)
+        return (struct refusal){CODE_APPROVAL_PENDING, .detail = screening->petition->reason};
+    return refusal_none();
 }
 
 void screening_release(struct screening *screening)

@@ -44,5 +44,8 @@ bool screening_is_needed(const struct policy *policy, const struct decision *dec
 struct screening screen_request(const struct screening_setup *setup, struct arena *arena);
 void screening_release(struct screening *screening); /* leaves it zero */
 
+/* For report mode: why the request would not leave as it is and unasked, if it would not. */
+struct refusal screening_objection(const struct screening *screening);
+
 /* How much a ruling says about its request, from 1 up. */
 unsigned ruling_weight(const struct ruling *ruling);

@@ -195,3 +195,8 @@ bool vault_remove(const char *folder, struct slice name, struct error *error)
 {
     return vault_check_name(name, error) && apply(folder, &(struct vault_entry){name}, error);
 }
+
+void vault_derive_key(const struct vault *vault, const char purpose[8], uint8_t *key, size_t size)
+{
+    crypto_kdf_derive_from_key(key, size, 1, purpose, vault->key->bytes);
+}

@@ -30,6 +30,10 @@ struct vault *vault_reopen(const struct vault *old, const char *folder, struct e
 /* Appends the text of a plain key file. */
 void vault_export_key(const struct vault *vault, struct buffer *text);
 
+/* A key for another purpose, which eight letters name. It lasts as long as the vault's own, and
+ * tells nothing of it. */
+void vault_derive_key(const struct vault *vault, const char purpose[8], uint8_t *key, size_t size);
+
 size_t vault_count(const struct vault *vault);
 const struct vault_entry *vault_at(const struct vault *vault, size_t index); /* sorted by name */
 const struct vault_entry *vault_find(const struct vault *vault, struct slice name);

@@ -29,6 +29,9 @@ enum code {
     CODE_ADMIN_UNAVAILABLE,
 };
 
+/* Begins the reason for a refusal that was only logged. */
+#define SHADOW_WOULD_DENY "[shadow] would deny: "
+
 /* The zero value refuses nothing. */
 struct refusal {
     enum code code;

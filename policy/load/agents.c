@@ -128,6 +128,9 @@ static bool finish_agents(struct loader *loader, const struct node *node, void *
     return true;
 }
 
+static const char *const mode_names[] = {
+    [MODE_ENFORCE] = "enforce", [MODE_REPORT] = "report", NULL};
+
 static const struct key agent_keys[] = {
     {"interface", &interface_type, offsetof(struct agent, interface),
      .about = "The interface that its traffic arrives on."},
@@ -135,6 +138,10 @@ static const struct key agent_keys[] = {
      .about = "Its source addresses or ranges."},
     {"token", &name_type, offsetof(struct agent, token),
      .about = "The vault entry that it presents to the explicit proxy."},
+    {"mode", CHOICE(enum agent_mode, mode_names), offsetof(struct agent, mode),
+     .about = "With report, what would be refused is only logged."},
+    {"networks", LIST(&network_type), offsetof(struct agent, networks),
+     .about = "Blocked addresses that report mode may lead to."},
     {0},
 };
 

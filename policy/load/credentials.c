@@ -2,6 +2,7 @@
 #include "policy/header_class.h"
 #include "policy/load/sections.h"
 #include "policy/load/suggest.h"
+#include "policy/own_token.h"
 
 enum {
     MIN_PLACEHOLDER_SIZE = 4,
@@ -94,6 +95,20 @@ static bool check_placeholder(struct loader *loader, const struct node *node, vo
                        MIN_PLACEHOLDER_SIZE, MAX_PLACEHOLDER_SIZE);
 }
 
+static bool check_fingerprint(struct loader *loader, const struct node *node, void *target)
+{
+    const struct slice *text = target;
+    return (text->size == FINGERPRINT_DIGITS &&
+            strspn(text->data, "0123456789abcdef") == text->size) ||
+           loader_fail(
+               loader, node->position,
+               "a fingerprint is %d lower-case hex digits, as the audit log's `token` has them",
+               FINGERPRINT_DIGITS);
+}
+
+static const struct type fingerprint_type = {read_word, sizeof(struct slice),
+                                             .finish = check_fingerprint};
+
 static bool claim_placeholder(struct loader *loader, const struct node *node,
                               struct slice placeholder, struct credential *credential)
 {
@@ -171,6 +186,8 @@ static const struct key credential_keys[] = {
      AT(injection), .is_required = true, .may_come_from_pack = true,
      .about = "bearer, {basic: USER}, {header: NAME} or {query: NAME}."},
     {"basic_user", &(const struct type){read_text, .min = 1, .finish = check_user}, AT(basic_user)},
+    {"fingerprint", LIST(&fingerprint_type), AT(fingerprints),
+     .about = "Of the agents' own tokens that it replaces, for learn and replay."},
     {"label", &note_type, AT(label)},
     {"account", &note_type, AT(account)},
     {"owner", &note_type, AT(owner)},

@@ -38,6 +38,7 @@ def test_console(lab, gateway, agent, origin):
         every_page_is_sound(browser)
         a_member_only_reads(browser, agent)
         lose_the_connection(browser, lab)
+        report_mode_is_loud(browser, gateway)
 
 
 def hold(agent, **body):
@@ -292,3 +293,8 @@ def lose_the_connection(browser, lab):
     lab.agent.get("/after-the-restart")
     browser.do("see", ".event", "/after-the-restart")
     wait_until(lambda: browser.do("count", ".banners .notice") == 0, "the banner is gone")
+
+
+def report_mode_is_loud(browser, gateway):
+    gateway.reload(agents={"builder": {"interface": "tap1", "mode": "report"}})
+    browser.do("see", ".banners", "REPORT MODE is on for builder")

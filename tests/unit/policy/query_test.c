@@ -85,7 +85,7 @@ TEST(the_summary_has_only_fixed_values)
     struct decision decision =
         fixture_decide(fixture_request("GET https://a.test/fixed?s=a+b&t=x;y&%1b=z", NULL));
     assert_slice_equal(decision.path, "/fixed");
-    assert_slice_equal(decision.summary, "?s=a b&t&\\x1b");
+    assert_slice_equal(decision.summary, "?s=a b&t;&\\x1b");
     assert_slice_equal(
         fixture_decide(fixture_request("GET https://a.test/fixed?s=x", NULL)).summary, "?s");
 }

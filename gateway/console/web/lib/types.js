@@ -21,6 +21,7 @@
  * @typedef {{time: string, agents: string[], pending_approvals: number, version: string,
  *   policy_version: string, firewall: {default_verdict: string, shadow: boolean},
  *   exception_grants?: string[], missing_secrets?: string[], reload_error?: Text,
+ *   report_mode?: string[], warnings?: string[],
  *   ca_days_left?: number, workers: {ready: boolean}[], audit: AuditHealth,
  *   admin?: {store_error: Text}}} Status
  */

@@ -15,6 +15,8 @@ static const struct command *const commands[] = {
     &test_command,
     &import_openapi_command,
     &mutate_command,
+    &learn_command,
+    &replay_command,
     &run_command,
     &netfilter_print_command,
     &netfilter_apply_command,

@@ -1,15 +1,15 @@
 #include "gateway/learn/proposal.h"
 
+#include <ctype.h>
+#include <stdio.h>
+
 #include "gateway/learn/coordinate.h"
-#include "policy/base/buffer.h"
+#include "gateway/learn/logged.h"
 #include "policy/base/text.h"
+#include "policy/body_shape.h"
+#include "policy/decision.h"
 #include "policy/header_class.h"
 #include "policy/query.h"
-
-enum {
-    /* A record's lists are cut here, so one of this size may have lost its end. */
-    MAX_LIST_SIZE = 1024
-};
 
 struct draft {
     const struct audit_record *record;
@@ -34,7 +34,8 @@ static bool read_origin(struct draft *draft)
     if (!url_parse(draft->record->origin, draft->arena, origin, &target, draft->error) ||
         origin_is_wildcard(origin))
         return error_set(draft->error, "the request names no origin that a grant can have");
-    for (size_t i = 0; i < draft->policy->grant_count && !draft->nearest; i++) {
+    for (size_t i = 0;
+         draft->record->grant.size && !draft->nearest && i < draft->policy->grant_count; i++) {
         const struct grant *grant = &draft->policy->grants[i];
         if (slice_equals(grant->name, draft->record->grant) &&
             origin_covers(&grant->origin, origin))
@@ -43,37 +44,37 @@ static bool read_origin(struct draft *draft)
     return true;
 }
 
-static bool read_credential(struct draft *draft)
+static bool check_credential(const struct proposal *proposal, const struct policy *policy,
+                             struct arena *arena, struct error *error)
 {
-    struct slice name = draft->record->credential;
-    if (name.size == 0)
-        return true;
-    const struct credential *credential = policy_find_credential(draft->policy, name);
-    draft->proposal->credential = name;
-    for (size_t i = 0; credential && i < credential->origins.count; i++) {
-        if (origin_covers(&credential->origins.items[i], &draft->proposal->origin))
-            return true;
-    }
-    return error_set(draft->error, "this origin is not among the `origins` of the credential `%s`",
-                     text_quote(draft->arena, name));
+    const struct credential *credential = policy_find_credential(policy, proposal->credential);
+    return !proposal->credential.size ||
+           (credential && credential_serves(credential, &proposal->origin)) ||
+           error_set(error, "this origin is not among the `origins` of the credential `%s`",
+                     text_quote(arena, proposal->credential));
 }
 
 /* Rules are compared decoded, so an escape changes nothing but what the byte means to a reader. */
+struct slice proposal_path(struct slice path, struct arena *arena)
+{
+    char *rule = arena_allocate(arena, 3 * path.size + 1), *end = rule;
+    for (size_t i = 0; i < path.size; i++) {
+        unsigned char byte = (unsigned char)path.data[i];
+        if (isalnum(byte) || (isgraph(byte) && !strchr("*{}?#\"'`$!\\<>|", byte)))
+            *end++ = (char)byte;
+        else
+            end += snprintf(end, sizeof "%00", "%%%02X", byte);
+    }
+    return slice_make(rule, (size_t)(end - rule));
+}
+
 static bool read_path(struct draft *draft)
 {
     struct slice path = draft->record->path;
     if (!slice_starts_with(path, S("/")) ||
         slice_has_byte(path, ' ')) /* the feed's note of a cut */
         return error_set(draft->error, "the record does not hold the whole path");
-    SCOPED(buffer_release) struct buffer rule = {0};
-    for (size_t i = 0; i < path.size; i++) {
-        unsigned char byte = (unsigned char)path.data[i];
-        if (byte > ' ' && byte < 0x7f && !slice_has_byte(S("*{}?#\"'`$!\\<>|"), (char)byte))
-            buffer_append(&rule, slice_make(&byte, 1));
-        else
-            buffer_format(&rule, "%%%02X", byte);
-    }
-    draft->proposal->path = arena_copy(draft->arena, buffer_view(&rule));
+    draft->proposal->path = proposal_path(path, draft->arena);
     return true;
 }
 
@@ -92,13 +93,15 @@ static bool is_off_limits(const struct draft *draft, const struct address *addre
     return !admits(draft, (struct network_list){everything, COUNT_OF(everything)}, address);
 }
 
+/* Where a request has gone, the operator has listed the address already. */
 static bool add_address(struct draft *draft, const struct address *address)
 {
-    if (is_off_limits(draft, address))
-        return error_set(draft->error, "the host has a loopback, link-local or metadata address, "
-                                       "or one of the gateway's own");
-    if (!admits(draft, (struct network_list){0}, address))
-        add_once(&draft->proposal->networks, draft->arena, address_text(address, draft->arena));
+    if (admits(draft, (struct network_list){0}, address))
+        return true;
+    if (draft->record->sent != SENT_YES && is_off_limits(draft, address))
+        return error_set(draft->error, "the host has a loopback, link-local or metadata "
+                                       "address, or one of the gateway's own");
+    add_once(&draft->proposal->networks, draft->arena, address_text(address, draft->arena));
     return true;
 }
 
@@ -122,7 +125,7 @@ static bool read_networks(struct draft *draft)
         return add_address(draft, &address);
     if (draft->record->address.size == 0)
         inherit_networks(draft);
-    for (struct slice rest = draft->record->address; rest.size;) {
+    for (struct slice rest = logged_addresses(draft->record); rest.size;) {
         if (!address_parse(slice_cut(&rest, ','), &address))
             return error_set(draft->error, "the record does not hold all the host's addresses");
         if (!add_address(draft, &address))
@@ -134,7 +137,7 @@ static bool read_networks(struct draft *draft)
 static bool read_headers(struct draft *draft)
 {
     struct slice rest = draft->record->headers;
-    if (rest.size >= MAX_LIST_SIZE)
+    if (rest.size >= LOGGED_MAX_LIST_SIZE)
         return error_set(draft->error, "the record does not hold the names of all the headers");
     while (rest.size) {
         struct slice name = slice_trim(slice_cut(&rest, ','));
@@ -142,19 +145,24 @@ static bool read_headers(struct draft *draft)
             return error_set(draft->error, "a header's name has a `*`, which would be a wildcard");
         if (header_classify(name) == HEADER_METHOD_OVERRIDE)
             return error_set(draft->error, "a header would let the agent choose any method");
-        add_once(&draft->proposal->headers, draft->arena, arena_lower(draft->arena, name));
+        name = arena_lower(draft->arena, name);
+        if (slice_equals(name, S("upgrade")))
+            draft->proposal->allows_websocket = true;
+        else if (!draft->proposal->credential.size || !slice_equals(name, S("cookie")))
+            add_once(&draft->proposal->headers, draft->arena, name);
     }
     return true;
 }
 
 /* A summary shows a value only where the nearest grant fixes it. */
-static bool keep_required(struct draft *draft, struct slice piece)
+static bool keep_required(struct draft *draft, struct slice name)
 {
     struct header_list *kept = &draft->proposal->required_query;
     for (size_t i = 0; draft->nearest && i < draft->nearest->query.require_count; i++) {
         const struct required_value *required = &draft->nearest->query.require[i];
-        if (!slice_equals(piece,
-                          ARENA_CONCAT(draft->arena, required->name, S("="), required->value)))
+        if (!slice_equals(name, required->name) ||
+            !slice_contains(draft->record->summary,
+                            ARENA_CONCAT(draft->arena, name, S("="), required->value)))
             continue;
         if (!header_list_find(*kept, required->name))
             header_list_add(kept, draft->arena, required->name, required->value);
@@ -165,13 +173,11 @@ static bool keep_required(struct draft *draft, struct slice piece)
 
 static bool read_query(struct draft *draft)
 {
-    struct slice rest = draft->record->summary;
-    if (!slice_starts_with(rest, S("?")))
-        return true;
-    if (rest.size >= MAX_LIST_SIZE || slice_has_byte(rest, '\\'))
+    struct logged_query query = logged_query(draft->record, draft->arena);
+    if (!query.is_whole)
         return error_set(draft->error, "the record does not hold the query's names as they were");
-    for (rest = slice_skip(rest, 1); rest.size;) {
-        struct slice name = slice_cut(&rest, '&');
+    for (size_t i = 0; i < query.names.count; i++) {
+        struct slice name = query.names.items[i];
         if (query_name_resembles(name, S("_method")))
             return error_set(draft->error, "`_method` would let the agent choose any method");
         if (!keep_required(draft, name))
@@ -180,35 +186,96 @@ static bool read_query(struct draft *draft)
     return true;
 }
 
-static enum body_kind choose_body(struct slice type, struct arena *arena)
+static bool add_words(struct draft *draft, struct slice_list *list, struct slice_list words)
 {
-    if (type.size == 0)
-        return BODY_FORBIDDEN;
-    if (slice_equals_caseless(type, S("multipart/form-data")))
-        return BODY_MULTIPART; /* whose check wants the boundary too */
-    struct header content_type = {S("Content-Type"), type};
-    for (enum body_kind kind = BODY_JSON; kind <= BODY_FORM; kind++) {
-        struct body_rule rule = {.kind = kind};
-        if (!body_check_head(&rule, (struct header_list){&content_type, 1}, arena).code)
-            return kind;
+    for (size_t i = 0; i < words.count; i++) {
+        if (slice_has_byte(words.items[i], '*'))
+            return error_set(draft->error, "a name has a `*`, which would be a wildcard");
+        add_once(list, draft->arena, words.items[i]);
     }
-    return BODY_ANY;
+    return true;
+}
+
+static bool read_operation(struct draft *draft)
+{
+    struct proposal *proposal = draft->proposal;
+    struct logged_operation operation = logged_operation(draft->record, draft->arena);
+    bool is_fetch = operation.kind == BODY_GIT && operation.service == GIT_FETCH;
+    if (!operation.is_whole && !is_fetch)
+        return error_set(draft->error, "the record does not hold its refs or GraphQL fields");
+    proposal->body = operation.kind;
+    proposal->service = operation.service;
+    proposal->allows_deletes = operation.deleted_refs.count > 0;
+    for (size_t i = 0; i < operation.fields.count; i++) {
+        struct slice field = operation.fields.items[i];
+        proposal->operations |= 1U << graphql_operation_named(slice_cut(&field, '.'));
+    }
+    return add_words(draft, &proposal->refs, operation.refs) &&
+           add_words(draft, &proposal->refs, operation.deleted_refs) &&
+           add_words(draft, &proposal->options, operation.options) &&
+           add_words(draft, &proposal->fields, operation.fields);
+}
+
+static bool read_body(struct draft *draft)
+{
+    const struct audit_record *record = draft->record;
+    /* A path that ends in "graphql" may also be a page, or the name of a package. */
+    bool is_page = !record->body_type.size && slice_equals(record->operation, S("graphql ...")) &&
+                   !record->summary.size;
+    if (record->operation.size && !is_page)
+        return read_operation(draft);
+    enum body_kind kind = body_kind_for_type(record->body_type, draft->arena);
+    bool would_fail = record->request_bytes > BODY_DEFAULT_MAX_BYTES ||
+                      slice_equals(record->body_shape, S(BODY_SHAPE_UNFIT));
+    draft->proposal->body = kind > BODY_ANY && would_fail ? BODY_ANY : kind;
+    return true;
+}
+
+/* A grant's methods are read in any case, so `delete` would allow DELETE. */
+static bool read_method(struct draft *draft)
+{
+    struct slice method = draft->record->method;
+    for (size_t i = 0; i < method.size; i++) {
+        if (islower((unsigned char)method.data[i]))
+            return error_set(draft->error, "a policy cannot describe a method in lower case");
+    }
+    slice_list_add(&draft->proposal->methods, draft->arena, method);
+    return true;
+}
+
+bool proposal_read(const struct audit_record *record, const struct policy *policy,
+                   const struct surroundings *surroundings, struct arena *arena,
+                   struct proposal *proposal, struct error *error)
+{
+    if (record->agent.size == 0 || record->method.size == 0)
+        return error_set(error, "the record is of no known agent's HTTP request");
+    *proposal = (struct proposal){.agent = record->agent,
+                                  .credential = record->credential,
+                                  .is_tunnel = logged_is_tunnel(record)};
+    struct draft draft = {record, policy, surroundings, NULL, proposal, arena, error};
+    return read_method(&draft) && read_origin(&draft) && read_networks(&draft) &&
+           (proposal->is_tunnel ||
+            (read_path(&draft) && read_headers(&draft) && read_query(&draft) && read_body(&draft)));
 }
 
 bool proposal_make(const struct audit_record *record, const struct policy *policy,
                    const struct surroundings *surroundings, struct arena *arena,
                    struct proposal *proposal, struct error *error)
 {
-    if (record->agent.size == 0 || record->method.size == 0)
-        return error_set(error, "the record is of no known agent's HTTP request");
-    *proposal = (struct proposal){
-        .agent = record->agent,
-        .body = choose_body(record->body_type, arena),
-        .allows_websocket = refusal_diagnose(record).needs_websocket,
-    };
-    slice_list_add(&proposal->methods, arena, record->method);
-    struct draft draft = {record, policy, surroundings, NULL, proposal, arena, error};
-    return read_origin(&draft) && read_credential(&draft) && read_path(&draft) &&
-           read_networks(&draft) && read_headers(&draft) && read_query(&draft) &&
-           proposal_check(proposal, error);
+    if (record->token.size && !record->credential.size)
+        return error_set(error, "it has the agent's own token; `lockgate learn` makes a credential "
+                                "of that");
+    if (!proposal_read(record, policy, surroundings, arena, proposal, error))
+        return false;
+    proposal->allows_websocket |= refusal_diagnose(record).needs_websocket;
+    return check_credential(proposal, policy, arena, error) && proposal_check(proposal, error);
+}
+
+bool proposal_only_reads(const struct proposal *proposal)
+{
+    if (proposal->body == BODY_GRAPHQL)
+        return !(proposal->operations & 1U << GRAPHQL_MUTATION);
+    if (proposal->body == BODY_GIT)
+        return proposal->service == GIT_FETCH;
+    return method_is_safe(proposal->methods.items[0]) && !proposal->allows_websocket;
 }

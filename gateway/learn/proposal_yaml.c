@@ -1,36 +1,7 @@
 /* A proposal as text. */
 #include "gateway/learn/proposal.h"
-#include "policy/base/buffer.h"
-#include "policy/base/utf8.h"
+#include "gateway/learn/quoting.h"
 #include "policy/load/load.h"
-
-/* Always in quotes, so that no word is read as a number, a boolean, an alias or a comment. */
-static void put_string(struct buffer *yaml, struct slice text)
-{
-    buffer_append(yaml, S("\""));
-    while (text.size) {
-        uint32_t character = 0; /* which the loader refuses, if the text is not UTF-8 */
-        if (!utf8_next(&text, &character))
-            text = slice_skip(text, 1);
-        if (character > '~')
-            buffer_format(yaml, "\\U%08X", character);
-        else if (character < ' ' || slice_has_byte(S("\"'`$!\\"), (char)character))
-            buffer_format(yaml, "\\x%02X", character);
-        else
-            buffer_format(yaml, "%c", (char)character);
-    }
-    buffer_append(yaml, S("\""));
-}
-
-static void put_list(struct buffer *yaml, struct slice_list list)
-{
-    buffer_append(yaml, S("["));
-    for (size_t i = 0; i < list.count; i++) {
-        buffer_append(yaml, i ? S(", ") : S(""));
-        put_string(yaml, list.items[i]);
-    }
-    buffer_append(yaml, S("]"));
-}
 
 static void put_key(struct buffer *yaml, const char *key)
 {
@@ -42,7 +13,7 @@ static void put_string_pair(struct buffer *yaml, const char *key, struct slice t
     if (text.size == 0)
         return;
     put_key(yaml, key);
-    put_string(yaml, text);
+    quoting_put_string(yaml, text);
 }
 
 static void put_list_pair(struct buffer *yaml, const char *key, struct slice_list list)
@@ -50,7 +21,7 @@ static void put_list_pair(struct buffer *yaml, const char *key, struct slice_lis
     if (list.count == 0)
         return;
     put_key(yaml, key);
-    put_list(yaml, list);
+    quoting_put_list(yaml, list);
 }
 
 static void put_names(struct buffer *yaml, const char *key, struct slice_list allowed,
@@ -58,12 +29,12 @@ static void put_names(struct buffer *yaml, const char *key, struct slice_list al
 {
     put_key(yaml, key);
     buffer_append(yaml, S("{allow: "));
-    put_list(yaml, allowed);
+    quoting_put_list(yaml, allowed);
     for (size_t i = 0; i < required.count; i++) {
         buffer_append(yaml, i ? S(", ") : S(", require: {"));
-        put_string(yaml, required.items[i].name);
+        quoting_put_string(yaml, required.items[i].name);
         buffer_append(yaml, S(": "));
-        put_string(yaml, required.items[i].value);
+        quoting_put_string(yaml, required.items[i].value);
     }
     buffer_append(yaml, required.count ? S("}}") : S("}"));
 }
@@ -76,31 +47,79 @@ static void put_word_pair(struct buffer *yaml, const char *key, const char *word
     buffer_append(yaml, slice_of(word));
 }
 
-static struct slice origin_as_written(const struct origin *origin, struct arena *arena)
+struct slice proposal_origin(const struct origin *origin, struct arena *arena)
 {
     return ARENA_CONCAT(arena, origin->scheme == SCHEME_HTTPS ? S("https://") : S("http://"),
                         origin_authority(origin, arena));
 }
 
+/* The log has an option's name, and not whether it had a value. */
+static void put_git(struct buffer *yaml, const struct proposal *proposal, struct arena *arena)
+{
+    buffer_format(yaml, ", service: %s", git_service_names[proposal->service]);
+    if (proposal->refs.count) {
+        buffer_append(yaml, S(", refs: "));
+        quoting_put_list(yaml, proposal->refs);
+    }
+    buffer_append(yaml, proposal->allows_deletes ? S(", deletes: true") : S(""));
+    struct slice_list options = {0};
+    for (size_t i = 0; i < proposal->options.count; i++) {
+        slice_list_add(&options, arena, proposal->options.items[i]);
+        slice_list_add(&options, arena, ARENA_CONCAT(arena, proposal->options.items[i], S("=*")));
+    }
+    if (options.count) {
+        buffer_append(yaml, S(", options: "));
+        quoting_put_list(yaml, options);
+    }
+}
+
+static void put_graphql(struct buffer *yaml, const struct proposal *proposal, struct arena *arena)
+{
+    struct slice_list operations = {0};
+    for (unsigned i = 0; i < GRAPHQL_OPERATION_COUNT; i++) {
+        if (proposal->operations & 1U << i)
+            slice_list_add(&operations, arena, slice_of(graphql_operation_names[i]));
+    }
+    buffer_format(
+        yaml, ", operations: [%s], fields: {allow: ", arena_join(arena, operations, S(", ")).data);
+    quoting_put_list(yaml, proposal->fields);
+    buffer_append(yaml, S("}"));
+}
+
+static void put_body(struct buffer *yaml, const struct proposal *proposal, struct arena *arena)
+{
+    if (proposal->body <= BODY_ANY) {
+        put_word_pair(yaml, "body", proposal->body == BODY_ANY ? "any" : NULL);
+        return;
+    }
+    put_key(yaml, "body");
+    buffer_format(yaml, "{type: %s", body_kind_names[proposal->body]);
+    if (proposal->body == BODY_GIT)
+        put_git(yaml, proposal, arena);
+    if (proposal->body == BODY_GRAPHQL)
+        put_graphql(yaml, proposal, arena);
+    buffer_append(yaml, S("}"));
+}
+
 struct slice proposal_write(const struct proposal *proposal, struct arena *arena)
 {
-    static const char *const bodies[] = {
-        [BODY_ANY] = "any",
-        [BODY_JSON] = "{type: json}",
-        [BODY_FORM] = "{type: form}",
-        [BODY_MULTIPART] = "{type: multipart}",
-    };
     SCOPED(buffer_release) struct buffer yaml = {0};
     put_list_pair(&yaml, "agents", (struct slice_list){&proposal->agent, 1});
     put_string_pair(&yaml, "credential", proposal->credential);
-    put_string_pair(&yaml, "origin", origin_as_written(&proposal->origin, arena));
+    put_word_pair(&yaml, "inject", proposal->injects_basic ? "basic" : NULL);
+    put_string_pair(&yaml, "origin", proposal_origin(&proposal->origin, arena));
     put_list_pair(&yaml, "networks", proposal->networks);
+    if (proposal->is_tunnel) {
+        put_word_pair(&yaml, "tunnel", "true");
+        return ARENA_CONCAT(arena, buffer_view(&yaml), S("\n"));
+    }
     put_string_pair(&yaml, "path", proposal->path);
     put_list_pair(&yaml, "methods", proposal->methods);
     if (proposal->headers.count)
         put_names(&yaml, "headers", proposal->headers, (struct header_list){0});
     put_names(&yaml, "query", proposal->query, proposal->required_query);
-    put_word_pair(&yaml, "body", bodies[proposal->body]);
+    put_body(&yaml, proposal, arena);
+    put_word_pair(&yaml, "redirects", proposal->relays_redirects ? "reauthorize" : NULL);
     put_word_pair(&yaml, "upgrade", proposal->allows_websocket ? "websocket" : NULL);
     return ARENA_CONCAT(arena, buffer_view(&yaml), S("\n"));
 }
@@ -109,11 +128,14 @@ bool proposal_check(const struct proposal *proposal, struct error *error)
 {
     SCOPED(arena_release) struct arena arena = {0};
     SCOPED(buffer_release) struct buffer yaml = {0};
+    buffer_append(&yaml, S("agents: {"));
+    quoting_put_string(&yaml, proposal->agent);
+    buffer_append(&yaml, S(": {}}\n"));
     if (proposal->credential.size) {
         buffer_append(&yaml, S("credentials: {"));
-        put_string(&yaml, proposal->credential);
-        buffer_append(&yaml, S(": {inject: bearer, origins: "));
-        put_string(&yaml, origin_as_written(&proposal->origin, &arena));
+        quoting_put_string(&yaml, proposal->credential);
+        buffer_append(&yaml, S(": {inject: bearer, basic_user: git, origins: "));
+        quoting_put_string(&yaml, proposal_origin(&proposal->origin, &arena));
         buffer_append(&yaml, S("}}\n"));
     }
     buffer_append(&yaml, S("grants:\n"));

@@ -2,11 +2,9 @@
 demands a secret which the client never had."""
 
 import hashlib
-import io
 import json
 import shutil
 import subprocess
-import tarfile
 import threading
 from pathlib import Path
 
@@ -16,6 +14,7 @@ import clients
 from checks import assert_refused, in_base64
 from clients.git_origin import GitOrigin
 from clients.machine import Machine
+from clients.npm_origin import npm_routes
 from lab import network
 from lab.policy import API, grant
 from lab.waiting import PATIENCE_SECONDS
@@ -198,25 +197,10 @@ def test_git_shows_why_a_push_or_a_fetch_is_refused(scene, repository, gateway, 
         assert f"remote error: {NO_GRANT}" in result.stderr
 
 
-def npm_package(manifest):
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        for name, text in ("package.json", json.dumps(manifest)), ("index.js", "exports.n = 42"):
-            member = tarfile.TarInfo(f"package/{name}")
-            member.size = len(text)
-            archive.addfile(member, io.BytesIO(text.encode()))
-    return packed.getvalue()
-
-
 def test_npm(scene):
     scene.set_up(granted("GET", "/npm/@acme/"), granted("GET", path="/npm/@acme%2ftool"))
-    manifest = {"name": "@acme/tool", "version": "1.0.0"}
-    package, path = npm_package(manifest), "/npm/@acme/tool/-/tool-1.0.0.tgz"
-    manifest["dist"] = {"tarball": API + path, "shasum": hashlib.sha1(package).hexdigest()}
-    scene.route(path, response(200, package))
-    scene.route("/npm/@acme%2ftool", response(200, json.dumps({
-        "name": "@acme/tool", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": manifest}}),
-        JSON))
+    for path, answer in npm_routes(API).items():
+        scene.route(path, answer)
     (scene.machine.home / "package.json").write_text("{}")
     (scene.machine.home / ".npmrc").write_text(
         f"registry={API}/npm/\n//{HOST}/npm/:_authToken=${{API_KEY}}\n")

@@ -47,14 +47,17 @@ bool inheritance_open(struct lesson *lesson, struct error *error)
     return replayer_open(&lesson->replayer, lesson->setup->config, error);
 }
 
-/* That includes one that failed the guard in report mode: no new grant is to lead round it. */
-bool inheritance_covers(struct lesson *lesson, const struct audit_record *record,
-                        struct arena *arena)
+/* No new grant is to lead round a guard that a request failed in report mode. */
+enum inherited inheritance_judge(struct lesson *lesson, const struct audit_record *record,
+                                 struct arena *arena)
 {
     if (lesson->kept_origins.count == 0)
-        return false;
-    const struct grant *grant = replayer_judge(&lesson->replayer, record, arena).grant;
-    return grant && lesson->is_kept[grant->index];
+        return INHERITED_NOTHING;
+    struct replayed replayed = replayer_judge(&lesson->replayer, record, arena);
+    if (replayed.objector)
+        return INHERITED_REFUSAL;
+    return replayed.grant && lesson->is_kept[replayed.grant->index] ? INHERITED_GRANT
+                                                                    : INHERITED_NOTHING;
 }
 
 bool inheritance_has_origin(const struct lesson *lesson, struct slice origin)
@@ -105,7 +108,28 @@ static struct slice write_grants(const struct lesson *lesson, const struct node 
     return write_indented(kept, 2, arena);
 }
 
-static struct slice write_other_sections(const struct node *root, struct arena *arena)
+/* A test may name only a grant that exists, and those without a name are numbered anew. */
+static const struct node *untie_tests(const struct lesson *lesson, const struct node *tests,
+                                      struct arena *arena)
+{
+    SCOPED(table_release) struct table lasting = {0};
+    for (size_t i = 0; i < lesson->policy->grant_count; i++) {
+        if (lesson->is_kept[i] && lesson->policy->grants[i].is_named)
+            table_put(&lasting, lesson->policy->grants[i].name, &lasting);
+    }
+    struct node *untied = node_create(arena, tests->position, NODE_LIST);
+    for (size_t i = 0; i < node_list_count(tests); i++) {
+        struct node *test = node_merge(arena, node_list_item(tests, i), NULL);
+        const struct node *grant = node_find(test, "grant");
+        if (grant && !table_get(&lasting, grant->text))
+            node_put(arena, test, "grant", NULL);
+        node_append(arena, untied, test);
+    }
+    return untied;
+}
+
+static struct slice write_other_sections(const struct lesson *lesson, const struct node *root,
+                                         struct arena *arena)
 {
     struct node *others = node_create(arena, root->position, NODE_MAPPING);
     for (size_t i = 0; i < root->count; i++) {
@@ -114,6 +138,9 @@ static struct slice write_other_sections(const struct node *root, struct arena *
             !slice_equals(key, S("grants")) && !slice_starts_with(key, S("x-")))
             node_add_pair(arena, others, root->pairs[i]);
     }
+    const struct node *tests = node_find(root, "tests");
+    if (tests)
+        node_put(arena, others, "tests", untie_tests(lesson, tests, arena));
     return others->count ? tree_write(others, 3, arena) : S("");
 }
 
@@ -126,7 +153,7 @@ bool inheritance_write(struct lesson *lesson, struct inheritance *inheritance, s
     if (root)
         *inheritance = (struct inheritance){
             .agents = write_agents(lesson, node_find(root, "agents"), arena),
-            .other_sections = write_other_sections(root, arena),
+            .other_sections = write_other_sections(lesson, root, arena),
             .credentials = credentials ? write_indented(credentials, 2, arena) : S(""),
             .grants = write_grants(lesson, node_find(root, "grants"), arena),
         };

@@ -171,8 +171,13 @@ void lesson_learn(struct lesson *lesson, const struct audit_record *record)
     struct error error;
     if (!was_sent(record))
         return;
-    if (inheritance_covers(lesson, record, &arena))
+    enum inherited inherited = inheritance_judge(lesson, record, &arena);
+    if (inherited == INHERITED_GRANT)
         lesson->covered++;
+    else if (inherited == INHERITED_REFUSAL)
+        leave_out(lesson, record,
+                  "a grant that is kept refuses its refs or GraphQL fields; widen that one if it "
+                  "should not");
     else if (!learn(lesson, record, &arena, &error))
         leave_out(lesson, record, error.text);
 }

@@ -115,8 +115,13 @@ void routes_settle(struct lesson *lesson); /* drops the needless ones, and sorts
 
 /* inheritance.c */
 MUST_USE bool inheritance_open(struct lesson *lesson, struct error *error);
-bool inheritance_covers(struct lesson *lesson, const struct audit_record *record,
-                        struct arena *arena);
+enum inherited {
+    INHERITED_NOTHING,
+    INHERITED_GRANT,
+    INHERITED_REFUSAL,
+};
+enum inherited inheritance_judge(struct lesson *lesson, const struct audit_record *record,
+                                 struct arena *arena);
 bool inheritance_has_origin(const struct lesson *lesson, struct slice origin); /* in a kept grant */
 
 /* Each is YAML, and empty if there is nothing. The last two are indented, to go under their key. */

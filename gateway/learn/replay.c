@@ -14,6 +14,7 @@ struct answer {
     bool sends_cookie;
     const struct grant *grant; /* that it fits */
     const char *doubt;         /* why the answer may be wrong, or NULL */
+    const struct grant *objector;
 };
 
 struct rerun {
@@ -111,6 +112,8 @@ static struct answer ask(const struct rerun *rerun, const struct policy *policy,
         (request.body.size || result.grant->body.kind == BODY_GRAPHQL) &&
         (decision->verdict == VERDICT_ALLOW || result.code == CODE_BODY_NOT_ALLOWED))
         answer.doubt = "the log does not have all of its git or GraphQL operation";
+    if (checks_operation && rerun->record->operation.size && result.code == CODE_BODY_NOT_ALLOWED)
+        answer.objector = result.grant;
     if (decision->verdict != VERDICT_ALLOW)
         return answer;
 
@@ -219,8 +222,9 @@ struct replayed replayer_judge(const struct replayer *replayer, const struct aud
     struct rerun rerun = {replayer, record, .arena = arena};
     struct slice change = S("");
     struct answer answer = ask_with_access(&rerun, &change);
-    struct replayed result = {REPLAY_SAME, fate_of(record), answer.fate,
-                              answer.code, answer.reason,   change.size ? NULL : answer.grant};
+    struct replayed result = {REPLAY_SAME,    fate_of(record), answer.fate,
+                              answer.code,    answer.reason,   change.size ? NULL : answer.grant,
+                              answer.objector};
     if (record->kind == AUDIT_REFUSAL &&
         (has_code(record, CODE_CREDENTIAL_UNKNOWN) || has_code(record, CODE_CREDENTIAL_AMBIGUOUS)))
         answer.doubt = "the log does not say which credential it named";

@@ -27,8 +27,9 @@ struct replayed {
     enum comparison comparison;
     enum fate before, after;
     enum code code;
-    struct slice reason;       /* for the difference, or of what is not known */
-    const struct grant *grant; /* that it fits at its best, with the same access; or NULL */
+    struct slice reason;          /* for the difference, or of what is not known */
+    const struct grant *grant;    /* that it fits at its best, with the same access; or NULL */
+    const struct grant *objector; /* that refuses its refs or GraphQL fields; or NULL */
 };
 
 struct replayer {

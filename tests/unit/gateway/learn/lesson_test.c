@@ -296,6 +296,39 @@ TEST(guards_rules_packs_and_other_agents_are_kept)
     assert_false(slice_contains(LEARN(policy, sent), S("/of-b/")));
 }
 
+TEST(no_grant_leads_round_one_that_refused_the_operation)
+{
+    static const char policy[] = REPORTING CREDENTIAL
+        "x-api: &api {credential: api, origin: " API ", methods: POST}\n"
+        "grants:\n"
+        "- {<<: *api, path_prefix: /r.git/, body: {type: git, service: push, refs: agent/*}}\n"
+        "- {<<: *api, path: /graphql, body: {type: graphql}}\n";
+    static const struct line sent[] = {
+        {PUSH, .operation = "git push refs/heads/main", .form = "named api"},
+        {GRAPHQL, .operation = "graphql mutation.mergePullRequest", .form = "named api"},
+    };
+    struct slice yaml = LEARN(policy, sent);
+    assert_false(slice_contains(yaml, S("refs/heads/main")));
+    assert_false(slice_contains(yaml, S("mergePullRequest")));
+    assert_slice_contains(yaml, "LEFT OUT: 2 requests, as a grant that is kept refuses");
+}
+
+TEST(a_test_stops_naming_a_grant_that_is_replaced)
+{
+    static const struct line sent[] = {{"GET", "/broad/one", .credential = "api"}};
+    struct slice yaml =
+        LEARN(REPORTING CREDENTIAL
+              "x-api: &api {credential: api, origin: " API ", methods: GET}\n"
+              "grants: [{<<: *api, name: broad, path_prefix: /broad/},\n"
+              "         {<<: *api, name: asks, path: /pay, approval: per_call}]\n"
+              "tests:\n"
+              "- {request: GET " API "/broad/one, expect: allow, grant: broad}\n"
+              "- {request: GET " API "/pay, expect: pending_approval, grant: asks}\n",
+              sent);
+    assert_slice_contains(yaml, "expect: allow");
+    assert_slice_contains(yaml, "grant: asks");
+}
+
 TEST(a_replay_says_the_same_only_where_it_knows)
 {
     static const struct {
@@ -364,6 +397,8 @@ int main(void)
         cmocka_unit_test(what_an_agent_wrote_neither_injects_nor_widens),
         cmocka_unit_test(failures_open_no_template_and_changing_tokens_make_no_credential),
         cmocka_unit_test(guards_rules_packs_and_other_agents_are_kept),
+        cmocka_unit_test(no_grant_leads_round_one_that_refused_the_operation),
+        cmocka_unit_test(a_test_stops_naming_a_grant_that_is_replaced),
         cmocka_unit_test(a_replay_says_the_same_only_where_it_knows),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -31,7 +31,7 @@ enum {
     PREFIX = 1,
     SLASH_IS_DATA = 2
 };
-enum fit {
+enum path_fit {
     UNRELATED,
     CONCERNED,
     PERMITTED
@@ -43,7 +43,7 @@ TEST(rules_permit_and_concern)
         const char *rule;
         unsigned flags;
         const char *path;
-        enum fit fit;
+        enum path_fit fit;
     } cases[] = {
         {"/", PREFIX, "//ws/x", PERMITTED},
         {"/", EXACT, "/", PERMITTED},

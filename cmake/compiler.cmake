@@ -20,6 +20,9 @@ elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
     add_compile_options(-mbranch-protection=standard)
 endif()
 
+# Line tables serve stack traces and perf, and the rest would take a quarter of the build's time.
+add_compile_options($<$<NOT:$<CONFIG:Debug>>:-g1>)
+
 if(LOCKGATE_SANITIZE)
     add_compile_definitions(LOCKGATE_SANITIZE)
     add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all

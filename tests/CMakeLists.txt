@@ -16,6 +16,7 @@ foreach(source ${unit_tests})
     if(library MATCHES "^(policy|inject|inspect|selfhelp)$")
         target_link_libraries(${test} PRIVATE load) # their cases are written in YAML
     endif()
+    target_compile_options(${test} PRIVATE $<$<BOOL:${LOCKGATE_SANITIZE}>:-O0>) # compiles sooner
     add_test(NAME ${test} COMMAND ${test})
     set_tests_properties(${test} PROPERTIES LABELS unit TIMEOUT 120)
 endforeach()

@@ -121,6 +121,7 @@ def test_the_rules_fail_closed(bare, package):
 
 def test_cmake_installs_from_a_fresh_clone(bare, tmp_path, monkeypatch):
     tool("git", "clone", "--quiet", ROOT.as_uri(), clone := tmp_path / "clone")
-    bare.run_long("sh", "-ec", 'cd "$0"; cmake -B build; cmake --build build --parallel 2;'
+    bare.run_long("sh", "-ec", 'cd "$0"; cmake -B build -DCMAKE_BUILD_TYPE=Debug;'  # for speed
+                  "cmake --build build --parallel 2;"
                   "cmake --install build; rm -rf $PWD; systemd-sysusers lockgate.conf", clone)
     assert_does_the_main_job(bare, "/usr/local", monkeypatch)

@@ -138,6 +138,8 @@ static bool open_replay(const struct invocation *invocation, struct replayer *re
         return false;
     if (config.policy->has_reporting_agents)
         report("note: the policy has `mode: report`, and is judged as if it were enforced");
+    policy_destroy(config.policy); /* the replayer loads its own from the text */
+    config.policy = NULL;
     return replayer_open(replayer, &config, error);
 }
 

@@ -6,12 +6,13 @@
 static bool has_guard(const struct grant *grant)
 {
     const struct body_rule *body = &grant->body;
-    return grant->approval || grant->dialect || grant->rate.requests || grant->expires ||
-           grant->path.parameter_count || grant->headers.require_count ||
-           grant->headers.deny.count || grant->headers.strip.count || grant->query.require_count ||
-           grant->query.deny.count || body->limits_fields || body->require.count ||
-           body->kind >= BODY_GIT || body->max_bytes != BODY_DEFAULT_MAX_BYTES ||
-           grant->response.types.count || grant->response.max_bytes != UINT64_MAX;
+    return grant->pack.size || grant->is_exception || grant->approval || grant->dialect ||
+           grant->rate.requests || grant->expires || grant->path.parameter_count ||
+           grant->headers.require_count || grant->headers.deny.count ||
+           grant->headers.strip.count || grant->query.require_count || grant->query.deny.count ||
+           body->limits_fields || body->require.count || body->kind >= BODY_GIT ||
+           body->max_bytes != BODY_DEFAULT_MAX_BYTES || grant->response.types.count ||
+           grant->response.max_bytes != UINT64_MAX;
 }
 
 static bool serves_other_agent(const struct lesson *lesson, const struct grant *grant)
@@ -35,34 +36,34 @@ bool inheritance_open(struct lesson *lesson, struct error *error)
     lesson->is_kept = ARENA_NEW(&lesson->arena, bool, policy->grant_count);
     for (size_t i = 0; i < policy->grant_count; i++) {
         const struct grant *grant = &policy->grants[i];
-        lesson->is_kept[i] = grant->pack.size || grant->is_tunnel || has_guard(grant) ||
+        lesson->is_kept[i] = grant->is_tunnel || has_guard(grant) ||
                              (grant->is_named && are_names_used) ||
                              serves_other_agent(lesson, grant);
         if (lesson->is_kept[i])
-            table_put(&lesson->kept_origins, proposal_origin(&grant->origin, &lesson->arena),
-                      lesson);
+            table_put(&lesson->kept_origins, origin_text(&grant->origin, &lesson->arena), lesson);
+        lesson->keeps_wildcard |= lesson->is_kept[i] && origin_is_wildcard(&grant->origin);
     }
     lesson->replayer.surroundings = lesson->setup->surroundings;
     lesson->replayer.now = lesson->setup->now;
     return replayer_open(&lesson->replayer, lesson->setup->config, error);
 }
 
-/* No new grant is to lead round a guard that a request failed in report mode. */
-enum inherited inheritance_judge(struct lesson *lesson, const struct audit_record *record,
-                                 struct arena *arena)
+enum cover inheritance_find_cover(const struct lesson *lesson, const struct audit_record *record,
+                                  struct arena *arena)
 {
-    if (lesson->kept_origins.count == 0)
-        return INHERITED_NOTHING;
-    struct replayed replayed = replayer_judge(&lesson->replayer, record, arena);
-    if (replayed.objector)
-        return INHERITED_REFUSAL;
-    return replayed.grant && lesson->is_kept[replayed.grant->index] ? INHERITED_GRANT
-                                                                    : INHERITED_NOTHING;
+    if (!lesson->keeps_wildcard && !table_get(&lesson->kept_origins, record->origin))
+        return COVER_NONE;
+    struct encounter encounter = replayer_find_grant(&lesson->replayer, record, arena);
+    if (encounter.fitting)
+        return lesson->is_kept[encounter.fitting->index] ? COVER_FITS : COVER_NONE;
+    return encounter.objecting && has_guard(&lesson->policy->grants[encounter.objecting->index])
+               ? COVER_REFUSES
+               : COVER_NONE;
 }
 
-bool inheritance_has_origin(const struct lesson *lesson, struct slice origin)
+bool inheritance_has_origin(const struct lesson *lesson, const struct site *site)
 {
-    return table_get(&lesson->kept_origins, origin) != NULL;
+    return table_get(&lesson->kept_origins, site->logged_origin) != NULL;
 }
 
 static struct slice write_indented(const struct node *node, size_t block_depth, struct arena *arena)
@@ -108,24 +109,25 @@ static struct slice write_grants(const struct lesson *lesson, const struct node 
     return write_indented(kept, 2, arena);
 }
 
-/* A test may name only a grant that exists, and those without a name are numbered anew. */
-static const struct node *untie_tests(const struct lesson *lesson, const struct node *tests,
-                                      struct arena *arena)
+/* A test cannot go on naming a grant that is gone, or one by its place in the file. */
+static const struct node *mend_tests(const struct lesson *lesson, const struct node *tests,
+                                     struct arena *arena)
 {
     SCOPED(table_release) struct table lasting = {0};
     for (size_t i = 0; i < lesson->policy->grant_count; i++) {
-        if (lesson->is_kept[i] && lesson->policy->grants[i].is_named)
-            table_put(&lasting, lesson->policy->grants[i].name, &lasting);
+        struct grant *grant = &lesson->policy->grants[i];
+        if (lesson->is_kept[i] && (grant->is_named || grant->pack.size))
+            table_put(&lasting, grant->name, grant);
     }
-    struct node *untied = node_create(arena, tests->position, NODE_LIST);
+    struct node *mended = node_create(arena, tests->position, NODE_LIST);
     for (size_t i = 0; i < node_list_count(tests); i++) {
         struct node *test = node_merge(arena, node_list_item(tests, i), NULL);
-        const struct node *grant = node_find(test, "grant");
-        if (grant && !table_get(&lasting, grant->text))
+        const struct node *name = node_find(test, "grant");
+        if (name && !table_get(&lasting, name->text))
             node_put(arena, test, "grant", NULL);
-        node_append(arena, untied, test);
+        node_append(arena, mended, test);
     }
-    return untied;
+    return mended;
 }
 
 static struct slice write_other_sections(const struct lesson *lesson, const struct node *root,
@@ -138,9 +140,8 @@ static struct slice write_other_sections(const struct lesson *lesson, const stru
             !slice_equals(key, S("grants")) && !slice_starts_with(key, S("x-")))
             node_add_pair(arena, others, root->pairs[i]);
     }
-    const struct node *tests = node_find(root, "tests");
-    if (tests)
-        node_put(arena, others, "tests", untie_tests(lesson, tests, arena));
+    if (node_find(root, "tests"))
+        node_put(arena, others, "tests", mend_tests(lesson, node_find(root, "tests"), arena));
     return others->count ? tree_write(others, 3, arena) : S("");
 }
 

@@ -6,6 +6,8 @@
 #include "policy/base/text.h"
 #include "policy/body_shape.h"
 
+#define MAX_PRECEDENTS_SIZE (8 * MIB)
+
 enum {
     MAX_PATH_SIZE = 2048,
     MAX_EXAMPLE_SIZE = 200,
@@ -33,6 +35,9 @@ static void release_tables(struct lesson *lesson)
     table_release(&lesson->sites);
     table_release(&lesson->kept_origins);
     table_release(&lesson->routes_by_key);
+    table_release(&lesson->route_paths);
+    table_release(&lesson->precedents);
+    arena_release(&lesson->precedent_keys);
     buffer_release(&lesson->key);
 }
 
@@ -49,8 +54,11 @@ void lesson_destroy(struct lesson **lesson)
 struct slice lesson_key(struct lesson *lesson, struct slice_list parts)
 {
     buffer_clear(&lesson->key);
-    for (size_t i = 0; i < parts.count; i++)
-        buffer_put_sized(&lesson->key, parts.items[i]);
+    for (size_t i = 0; i < parts.count; i++) {
+        uint32_t size = (uint32_t)parts.items[i].size;
+        buffer_append(&lesson->key, slice_make(&size, sizeof size));
+        buffer_append(&lesson->key, parts.items[i]);
+    }
     return buffer_view(&lesson->key);
 }
 
@@ -117,18 +125,23 @@ static void add_mode_field(struct lesson *lesson, struct route *route, struct sl
         lesson_add_once(lesson, &route->mode_fields, name);
 }
 
+static void note_fields(struct lesson *lesson, struct route *route,
+                        const struct audit_record *record, struct slice_list query)
+{
+    for (size_t i = 0; i < query.count; i++)
+        add_mode_field(lesson, route, query.items[i]);
+    for (struct slice rest = record->body_shape; rest.size;)
+        add_mode_field(lesson, route, slice_cut(&rest, ' '));
+}
+
 static void count_request(struct lesson *lesson, struct route *route,
-                          const struct audit_record *record, struct slice_list query)
+                          const struct audit_record *record)
 {
     lesson->learnt++;
     route->count++;
     route->failures += record->status >= 400;
     route->challenges += record->status == 401;
     route->proposal.relays_redirects |= logged_was_redirected(record);
-    for (size_t i = 0; i < query.count; i++)
-        add_mode_field(lesson, route, query.items[i]);
-    for (struct slice rest = record->body_shape; rest.size;)
-        add_mode_field(lesson, route, slice_cut(&rest, ' '));
     /* Where a grant fitted and a detail did not, someone may have meant to refuse this. */
     if (audit_record_was_waived(record) && record->outcome != OUTCOME_NETWORK_ERROR &&
         !slice_equals(record->code, code_name(CODE_NO_GRANT)) &&
@@ -136,32 +149,70 @@ static void count_request(struct lesson *lesson, struct route *route,
         lesson_add_once(lesson, &route->codes, record->code);
 }
 
-static bool learn(struct lesson *lesson, const struct audit_record *record, struct arena *arena,
-                  struct error *error)
+/* `path` is the record's, as a template. */
+static struct route *make_route(struct lesson *lesson, const struct audit_record *record,
+                                struct slice path, struct arena *arena, struct error *error)
 {
     struct access access;
     struct proposal proposal;
-    if (!config_knows_agent(lesson->setup->config, record->agent))
-        return error_set(error, "the policy in force does not know the agent");
-    if (record->path.size > MAX_PATH_SIZE)
-        return error_set(error, "the path is over %d bytes", MAX_PATH_SIZE);
     if (!identities_find(lesson, record, arena, &access, error))
-        return false;
+        return NULL;
     struct audit_record view = *record;
     view.credential = access.identity ? access.identity->name : S("");
     view.grant = S(""); /* what a grant fixes is kept with that grant */
     if (!proposal_read(&view, lesson->policy, &lesson->setup->surroundings, arena, &proposal,
                        error))
-        return false;
+        return NULL;
 
+    proposal.path = path;
     proposal.injects_basic = access.is_basic;
     if (access.query_key.size)
         proposal.query = without(proposal.query, access.query_key, arena);
-    if (!proposal.is_tunnel)
-        proposal.path = path_template(&lesson->paths, sight(lesson, record, proposal.path), arena);
     struct route *route = routes_absorb(lesson, &proposal, access.identity, arena, error);
     if (route)
-        count_request(lesson, route, record, proposal.query);
+        note_fields(lesson, route, record, proposal.query);
+    return route;
+}
+
+/* All that make_route reads. Most requests repeat an earlier one in that. */
+static struct slice precedent_key(struct lesson *lesson, const struct audit_record *record,
+                                  struct slice path)
+{
+    bool traits[] = {record->sent == SENT_YES, record->request_bytes > BODY_DEFAULT_MAX_BYTES};
+    return LESSON_KEY(lesson, path, record->agent, record->credential, record->origin,
+                      logged_addresses(record), record->method, record->summary, record->headers,
+                      record->body_type, record->body_shape, record->operation, record->token,
+                      record->token_form, slice_make(traits, sizeof traits));
+}
+
+static struct route *find_route(struct lesson *lesson, const struct audit_record *record,
+                                struct arena *arena, struct error *error)
+{
+    struct slice path = proposal_path(record->path, arena);
+    if (slice_starts_with(path, S("/")))
+        path = path_template(&lesson->paths, sight(lesson, record, path), arena);
+    if (!routes_may_take(lesson, path, error))
+        return NULL;
+    struct route *route = table_get(&lesson->precedents, precedent_key(lesson, record, path));
+    if (route)
+        return route;
+    route = make_route(lesson, record, path, arena, error);
+    if (route && lesson->precedent_keys.total_size < MAX_PRECEDENTS_SIZE)
+        table_put(&lesson->precedents,
+                  arena_copy(&lesson->precedent_keys, precedent_key(lesson, record, path)), route);
+    return route;
+}
+
+static bool learn(struct lesson *lesson, const struct audit_record *record, struct arena *arena,
+                  struct error *error)
+{
+    if (!config_knows_agent(lesson->setup->config, record->agent))
+        return error_set(error, "the policy in force does not know the agent");
+    if (record->path.size > MAX_PATH_SIZE)
+        return error_set(error, "the path is over %d bytes", MAX_PATH_SIZE);
+    struct route *route = find_route(lesson, record, arena, error);
+    if (route)
+        count_request(lesson, route, record);
     return route != NULL;
 }
 
@@ -171,13 +222,12 @@ void lesson_learn(struct lesson *lesson, const struct audit_record *record)
     struct error error;
     if (!was_sent(record))
         return;
-    enum inherited inherited = inheritance_judge(lesson, record, &arena);
-    if (inherited == INHERITED_GRANT)
+    enum cover cover = inheritance_find_cover(lesson, record, &arena);
+    if (cover == COVER_FITS)
         lesson->covered++;
-    else if (inherited == INHERITED_REFUSAL)
+    else if (cover == COVER_REFUSES)
         leave_out(lesson, record,
-                  "a grant that is kept refuses its refs or GraphQL fields; widen that one if it "
-                  "should not");
+                  "a grant that is kept refuses it, and another would lead round that");
     else if (!learn(lesson, record, &arena, &error))
         leave_out(lesson, record, error.text);
 }

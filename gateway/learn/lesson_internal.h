@@ -33,7 +33,7 @@ struct site {
     const struct identity *identity; /* the first */
     bool has_several_identities, has_anonymous_work;
     bool needs_placeholder;
-    struct slice agent, origin;
+    struct slice agent, origin, logged_origin;
 };
 
 /* One grant. */
@@ -64,12 +64,16 @@ struct lesson {
     struct arena arena;
     struct buffer key;
 
-    bool *is_kept; /* for each of the policy's grants */
-    struct table kept_origins;
+    bool *is_kept;             /* for each of the policy's grants */
+    struct table kept_origins; /* as in the log */
+    bool keeps_wildcard;
     struct replayer replayer;
 
     struct path_census paths;
     struct table token_spots, identities_by_token, identities_by_name, sites, routes_by_key;
+    struct table route_paths;
+    struct table precedents; /* routes, by all that a record brought to them */
+    struct arena precedent_keys;
     struct identity **identities;
     struct route **routes;
     size_t identity_count, route_count;
@@ -106,6 +110,9 @@ MUST_USE bool identities_find(struct lesson *lesson, const struct audit_record *
 bool identity_is_new(const struct identity *identity); /* and some grant uses it */
 
 /* routes.c */
+/* False if no route has that path, and there is no room for another. */
+MUST_USE bool routes_may_take(const struct lesson *lesson, struct slice path, struct error *error);
+
 /* The route that now allows the proposal too. NULL, with the reason, if none can. */
 struct route *routes_absorb(struct lesson *lesson, const struct proposal *proposal,
                             struct identity *identity, struct arena *arena, struct error *error);
@@ -115,14 +122,17 @@ void routes_settle(struct lesson *lesson); /* drops the needless ones, and sorts
 
 /* inheritance.c */
 MUST_USE bool inheritance_open(struct lesson *lesson, struct error *error);
-enum inherited {
-    INHERITED_NOTHING,
-    INHERITED_GRANT,
-    INHERITED_REFUSAL,
+
+/* What the grants that are kept say of a request. */
+enum cover {
+    COVER_NONE,
+    COVER_FITS,    /* but perhaps for a value */
+    COVER_REFUSES, /* a guarded one is for its method and path, and objects to the rest */
 };
-enum inherited inheritance_judge(struct lesson *lesson, const struct audit_record *record,
-                                 struct arena *arena);
-bool inheritance_has_origin(const struct lesson *lesson, struct slice origin); /* in a kept grant */
+
+enum cover inheritance_find_cover(const struct lesson *lesson, const struct audit_record *record,
+                                  struct arena *arena);
+bool inheritance_has_origin(const struct lesson *lesson, const struct site *site);
 
 /* Each is YAML, and empty if there is nothing. The last two are indented, to go under their key. */
 struct inheritance {

@@ -14,12 +14,13 @@ struct answer {
     bool sends_cookie;
     const struct grant *grant; /* that it fits */
     const char *doubt;         /* why the answer may be wrong, or NULL */
-    const struct grant *objector;
+    const struct grant *objecting;
 };
 
 struct rerun {
     const struct replayer *replayer;
     const struct audit_record *record;
+    bool is_hopeful; /* only the grant is wanted, of the first dry run that finds one */
     struct likeness likeness;
     struct arena *arena;
 };
@@ -112,12 +113,15 @@ static struct answer ask(const struct rerun *rerun, const struct policy *policy,
         (request.body.size || result.grant->body.kind == BODY_GRAPHQL) &&
         (decision->verdict == VERDICT_ALLOW || result.code == CODE_BODY_NOT_ALLOWED))
         answer.doubt = "the log does not have all of its git or GraphQL operation";
-    if (checks_operation && rerun->record->operation.size && result.code == CODE_BODY_NOT_ALLOWED)
-        answer.objector = result.grant;
+    if (result.code == CODE_HEADER_NOT_ALLOWED || result.code == CODE_QUERY_NOT_ALLOWED ||
+        result.code == CODE_BODY_NOT_ALLOWED)
+        answer.objecting = result.grant;
     if (decision->verdict != VERDICT_ALLOW)
         return answer;
 
     answer.grant = decision->grant;
+    if (rerun->is_hopeful)
+        return answer;
     answer.doubt = answer.doubt ? answer.doubt : doubt_request(rerun, decision);
     if (result.code == CODE_UPSTREAM_UNREACHABLE) {
         answer = (struct answer){decision->approving ? FATE_HELD : FATE_SENT,
@@ -149,7 +153,7 @@ static struct answer combine(struct answer first, struct answer second, const ch
 static struct answer ask_both_policies(const struct rerun *rerun, struct request request)
 {
     struct answer answer = ask(rerun, rerun->replayer->hopeful.policy, request);
-    if (!rerun->replayer->differs || !answer.grant)
+    if (!rerun->replayer->wary.policy || !answer.grant || rerun->is_hopeful)
         return answer;
     return combine(answer, ask(rerun, rerun->replayer->wary.policy, request),
                    "a grant checks values or fields, which are not logged");
@@ -160,8 +164,10 @@ static struct answer ask_as(struct rerun *rerun, struct slice credential)
     if (!likeness_make(rerun->record, credential, rerun->arena, &rerun->likeness))
         return (struct answer){FATE_REFUSED, .doubt = "the log does not have all of its names"};
     struct answer answer = ask_both_policies(rerun, rerun->likeness.best);
-    if (!rerun->likeness.varies)
+    if (!rerun->likeness.varies || (rerun->is_hopeful && answer.grant))
         return answer;
+    if (rerun->is_hopeful)
+        return ask_both_policies(rerun, rerun->likeness.worst);
     return combine(answer, ask_both_policies(rerun, rerun->likeness.worst),
                    rerun->record->body_type.size
                        ? "a grant checks the body, which is not logged"
@@ -202,14 +208,20 @@ static struct answer ask_with_access(struct rerun *rerun, struct slice *change)
     const struct slice_list *heirs = table_get(&rerun->replayer->heirs, record->token);
     if (!heirs || record->credential.size) {
         struct answer answer = ask_as(rerun, name_given(record));
-        if (answer.grant && fate_of(record) != FATE_REFUSED)
+        if ((answer.grant || (rerun->is_hopeful && !answer.credential.size)) &&
+            fate_of(record) != FATE_REFUSED)
             *change = find_change_of_access(record, &answer, rerun->arena);
         return answer;
     }
     struct answer best = ask_as(rerun, heirs->items[0]);
     for (size_t i = 1; i < heirs->count && (best.fate != FATE_SENT || best.doubt); i++) {
+        if (rerun->is_hopeful && best.grant)
+            break;
         struct answer other = ask_as(rerun, heirs->items[i]);
-        best = other.fate < best.fate || (other.doubt && best.fate == FATE_REFUSED) ? other : best;
+        best = other.fate < best.fate || (rerun->is_hopeful && (other.grant || other.objecting)) ||
+                       (other.doubt && best.fate == FATE_REFUSED)
+                   ? other
+                   : best;
     }
     return best;
 }
@@ -222,9 +234,8 @@ struct replayed replayer_judge(const struct replayer *replayer, const struct aud
     struct rerun rerun = {replayer, record, .arena = arena};
     struct slice change = S("");
     struct answer answer = ask_with_access(&rerun, &change);
-    struct replayed result = {REPLAY_SAME,    fate_of(record), answer.fate,
-                              answer.code,    answer.reason,   change.size ? NULL : answer.grant,
-                              answer.objector};
+    struct replayed result = {REPLAY_SAME, fate_of(record), answer.fate, answer.code,
+                              answer.reason};
     if (record->kind == AUDIT_REFUSAL &&
         (has_code(record, CODE_CREDENTIAL_UNKNOWN) || has_code(record, CODE_CREDENTIAL_AMBIGUOUS)))
         answer.doubt = "the log does not say which credential it named";
@@ -233,7 +244,7 @@ struct replayed replayer_judge(const struct replayer *replayer, const struct aud
     else if (logged_is_tunnel(record) && !(answer.grant && answer.grant->is_tunnel))
         answer.doubt = "it would no longer be tunnelled, and what was inside is not logged";
 
-    bool is_same_policy = slice_equals(record->policy_version, replayer->wary.policy->version) &&
+    bool is_same_policy = slice_equals(record->policy_version, replayer->hopeful.policy->version) &&
                           !audit_record_was_waived(record);
     if (answer.doubt && !is_same_policy) {
         result.comparison = REPLAY_UNKNOWN;
@@ -245,4 +256,13 @@ struct replayed replayer_judge(const struct replayer *replayer, const struct aud
         result.reason = change;
     }
     return result;
+}
+
+struct encounter replayer_find_grant(const struct replayer *replayer,
+                                     const struct audit_record *record, struct arena *arena)
+{
+    struct rerun rerun = {replayer, record, .is_hopeful = true, .arena = arena};
+    struct slice change = S("");
+    struct answer answer = ask_with_access(&rerun, &change);
+    return change.size ? (struct encounter){0} : (struct encounter){answer.grant, answer.objecting};
 }

@@ -27,14 +27,12 @@ struct replayed {
     enum comparison comparison;
     enum fate before, after;
     enum code code;
-    struct slice reason;          /* for the difference, or of what is not known */
-    const struct grant *grant;    /* that it fits at its best, with the same access; or NULL */
-    const struct grant *objector; /* that refuses its refs or GraphQL fields; or NULL */
+    struct slice reason; /* for the difference, or of what is not known */
 };
 
 struct replayer {
-    struct config hopeful, wary;
-    bool differs; /* the one from the other */
+    struct config hopeful;
+    struct config wary; /* empty if no grant checks what is not logged */
     struct surroundings surroundings;
     int64_t now; /* Unix seconds */
     struct arena arena;
@@ -50,6 +48,15 @@ void replayer_release(struct replayer *replayer);
 
 struct replayed replayer_judge(const struct replayer *replayer, const struct audit_record *record,
                                struct arena *arena);
+
+/* The grant that a request meets at its best, with the access that it had. Both may be NULL. */
+struct encounter {
+    const struct grant *fitting;
+    const struct grant *objecting; /* to its headers, query or body */
+};
+
+struct encounter replayer_find_grant(const struct replayer *replayer,
+                                     const struct audit_record *record, struct arena *arena);
 
 /* Stands for each value that a grant requires, in the hopeful policy and in the requests. */
 #define REPLAY_VALUE "x"

@@ -63,16 +63,22 @@ static bool give_benefit_of_doubt(struct grant *grant, struct arena *arena, stru
            body_rule_compile(body, arena, error);
 }
 
-static bool part_policies(struct replayer *replayer, struct error *error)
+static bool copy_config(struct config *copy, const struct config *config, struct error *error)
 {
-    struct policy *hopeful = replayer->hopeful.policy, *wary = replayer->wary.policy;
-    for (size_t i = 0; i < wary->grant_count; i++) {
-        if (!checks_what_is_not_logged(&wary->grants[i]))
+    return config_derive(copy, config, buffer_view(&config->stored_rules), error);
+}
+
+static bool part_policies(struct replayer *replayer, const struct config *config,
+                          struct error *error)
+{
+    struct policy *hopeful = replayer->hopeful.policy;
+    for (size_t i = 0; i < hopeful->grant_count; i++) {
+        if (!checks_what_is_not_logged(&hopeful->grants[i]))
             continue;
-        replayer->differs = true;
-        wary->grants[i].expires = 1; /* which keeps its obligations */
-        if (!give_benefit_of_doubt(&hopeful->grants[i], &hopeful->arena, error))
+        if ((!replayer->wary.policy && !copy_config(&replayer->wary, config, error)) ||
+            !give_benefit_of_doubt(&hopeful->grants[i], &hopeful->arena, error))
             return false;
+        replayer->wary.policy->grants[i].expires = 1; /* which keeps its obligations */
     }
     return true;
 }
@@ -101,9 +107,7 @@ static void add_if_it_reads(struct rule_list *list, const struct rule *rule,
 
 bool replayer_open(struct replayer *replayer, const struct config *config, struct error *error)
 {
-    struct slice rules = buffer_view(&config->stored_rules);
-    if (!config_derive(&replayer->hopeful, config, rules, error) ||
-        !config_derive(&replayer->wary, config, rules, error))
+    if (!copy_config(&replayer->hopeful, config, error))
         return false;
     const struct policy *policy = replayer->hopeful.policy;
     for (size_t i = 0; i < policy->credential_count; i++)
@@ -114,7 +118,7 @@ bool replayer_open(struct replayer *replayer, const struct config *config, struc
         add_if_it_reads(&replayer->body_readers, rule, EGRESS_BODY, &replayer->arena);
         replayer->restrains |= rule->sequence.step_count && rule->sequence.then;
     }
-    return part_policies(replayer, error);
+    return part_policies(replayer, config, error);
 }
 
 void replayer_release(struct replayer *replayer)

@@ -109,6 +109,7 @@ static struct site *add_site(struct lesson *lesson, const struct proposal *propo
     struct site *site = ARENA_NEW(&lesson->arena, struct site, 1);
     site->agent = arena_copy(&lesson->arena, proposal->agent);
     site->origin = proposal_origin(&proposal->origin, &lesson->arena);
+    site->logged_origin = origin_text(&proposal->origin, &lesson->arena);
     table_put(&lesson->sites, arena_copy(&lesson->arena, site_key(lesson, proposal)), site);
     return site;
 }
@@ -143,9 +144,21 @@ static struct route *add_route(struct lesson *lesson, struct site *site,
         lesson_add_once(lesson, &identity->origins, site->origin);
         lesson_add_once(lesson, &identity->agents, site->agent);
     }
+    table_put(&lesson->route_paths, own->path, route);
     table_put(&lesson->routes_by_key, arena_copy(arena, route_key(lesson, site, proposal)), route);
     lesson->routes = arena_grow(arena, lesson->routes, lesson->route_count, sizeof(struct route *));
     return lesson->routes[lesson->route_count++] = route;
+}
+
+static bool check_room(const struct lesson *lesson, struct error *error)
+{
+    return (lesson->additions < MAX_ADDITIONS && lesson->added_size <= MAX_ADDED_SIZE) ||
+           error_set(error, "the policy would be too large; give such paths a `path_prefix`");
+}
+
+bool routes_may_take(const struct lesson *lesson, struct slice path, struct error *error)
+{
+    return check_room(lesson, error) || table_get(&lesson->route_paths, path);
 }
 
 /* Git's probe has no refs, and a grant without any does not load. */
@@ -153,8 +166,8 @@ static bool check_addition(struct lesson *lesson, struct proposal proposal, stru
                            struct error *error)
 {
     static const struct slice some_ref = SLICE_INIT("refs/heads/probe");
-    if (lesson->additions >= MAX_ADDITIONS || lesson->added_size > MAX_ADDED_SIZE)
-        return error_set(error, "the policy would be too large; give such paths a `path_prefix`");
+    if (!check_room(lesson, error))
+        return false;
     if (proposal.service == GIT_PUSH && proposal.refs.count == 0)
         proposal.refs = (struct slice_list){&some_ref, 1};
     lesson->additions++;

@@ -109,7 +109,7 @@ void routes_settle(struct lesson *lesson)
     for (struct site *site; (site = table_next(&lesson->sites, &position));)
         site->needs_placeholder =
             site->identity && (site->has_several_identities || site->has_anonymous_work ||
-                               inheritance_has_origin(lesson, site->origin));
+                               inheritance_has_origin(lesson, site));
 
     struct slice_list key_headers = list_key_headers(lesson);
     size_t kept = 0;

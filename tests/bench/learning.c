@@ -21,6 +21,12 @@ enum {
     ROUTE_COUNT = 200,
 };
 
+#define GUARDED                                                                                    \
+    "credentials: {api: {origins: https://api.example.test, inject: bearer,\n"                     \
+    "                    fingerprint: 0123456789ab}}\n"                                            \
+    "grants: {credential: api, origin: https://api.example.test, path_prefix: /v2/,\n"             \
+    "         methods: GET, networks: 10.0.0.7, headers: {require: {X-Api-Version: two}}}\n"
+
 static struct error error;
 
 static void require(bool has_succeeded)
@@ -57,10 +63,12 @@ static struct slice path_with_tenant(unsigned number, struct arena *arena)
 static const struct scenario {
     const char *title;
     struct slice (*path)(unsigned number, struct arena *arena);
+    const char *rest_of_policy;
 } scenarios[] = {
-    {"200 routes, every id different", path_with_id},
-    {"every name different", path_with_name},
-    {"every tenant different", path_with_tenant},
+    {"200 routes, every id different", path_with_id, ""},
+    {"the same, under a guarded grant", path_with_id, GUARDED},
+    {"every name different", path_with_name, ""},
+    {"every tenant different", path_with_tenant, ""},
 };
 
 static void add_request(struct audit_writer *writer, struct slice path, int64_t time_ms)
@@ -152,7 +160,10 @@ static void measure(const struct scenario *scenario, struct arena *arena)
                *draft = state_path(arena, root, "new.yaml");
     run(folder, draft, "init", NULL);
     FILE *policy = fopen(state_path(arena, folder, STATE_POLICY), "w");
-    require(policy && fputs("agents: {builder: {mode: report}}\n", policy) >= 0 && !fclose(policy));
+    require(policy &&
+            fprintf(policy, "agents: {builder: {mode: report}}\n%s", scenario->rest_of_policy) >
+                0 &&
+            !fclose(policy));
     write_log(folder, scenario);
     print_usage("learn", scenario->title, run(folder, draft, "learn", NULL));
     print_usage("replay", scenario->title, run(folder, "/dev/null", "replay", draft));

@@ -33,7 +33,8 @@ def demanding(authorization, answer):
 
 def answer_graphql(request):
     issue = {"id": "I_1", "__typename": "Issue", "number": 1, "title": "A title", "state": "OPEN"}
-    found = {"hasIssuesEnabled": True, "issue": issue, "issues": {"totalCount": 1, "nodes": [issue]}}
+    found = {"hasIssuesEnabled": True, "issue": issue,
+             "issues": {"totalCount": 1, "nodes": [issue]}}
     data = {} if "__type(" in request.json()["query"] else {"repository": found}
     return response(200, json.dumps({"data": data}), JSON)
 

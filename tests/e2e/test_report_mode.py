@@ -47,7 +47,8 @@ def test_what_would_be_refused_goes_as_it_came(gateway, agent, other_agent, orig
     with_secret = origin.last.wire
 
     own = BEARER | {"Cookie": "a=b", "X-Api-Key": "second", "X-Team": "7"}
-    ours = {"Lockgate-Credential": "api", "Connection": "X-Hop", "X-Hop": "1", "X-Forwarded-Host": "a"}
+    ours = {"Lockgate-Credential": "api", "Connection": "X-Hop", "X-Hop": "1",
+            "X-Forwarded-Host": "a"}
     cases = {"/else": "no_grant", "/granted/1": "header_not_allowed"}
     for path in cases:
         assert_ok(client.get(path, own | ours | {"Host": "elsewhere.test"}))

@@ -27,8 +27,10 @@ const CHECKS = [
     tone: days > 0 ? "warn" : "bad", text: "Agents cannot connect without a valid one.",
     title: days > 0 ? `The CA expires in ${plural(days, "day")}.` : "The CA is at its end.",
   },
-  ({ report_mode: names, warnings }) => names?.length &&
-    { tone: "bad", title: "The policy is not enforced.", text: `${warnings?.join(". ")}.`, page: "events" },
+  ({ report_mode: names, warnings }) => names?.length && {
+    tone: "bad", title: "The policy is not enforced.", page: "events",
+    text: `${warnings?.join(". ")}.`,
+  },
   ({ firewall }) => firewall.shadow && {
     tone: "warn", title: "Shadow mode is on.", page: "rules",
     text: "Rules only record what they would do. Grants still hold.",

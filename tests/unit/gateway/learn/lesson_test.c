@@ -329,6 +329,28 @@ TEST(a_test_stops_naming_a_grant_that_is_replaced)
     assert_slice_contains(yaml, "grant: asks");
 }
 
+TEST(no_new_grant_leads_round_a_guard)
+{
+    static const char policy[] = REPORTING CREDENTIAL
+        "x-api: &api {credential: api, origin: " API "}\n"
+        "grants:\n"
+        "- {<<: *api, name: plain, path: /plain, methods: GET}\n"
+        "- {<<: *api, name: push, path_prefix: /r.git/, methods: POST,\n"
+        "   body: {type: git, service: push, refs: agent/*}}\n"
+        "- {<<: *api, path: /once, methods: GET, exception: true, expires: 2099-01-01}\n"
+        "tests: [{method: GET, url: " API "/plain, agent: a, verdict: allow, grant: plain}]\n";
+    static const struct line sent[] = {
+        {PUSH, .token = TOKEN, .operation = "git push refs/heads/main"},
+        {PUSH, .form = "named api", .operation = "git push refs/heads/main"},
+        {"GET", "/once", .credential = "api"},
+        {"GET", "/plain", .credential = "api"},
+    };
+    struct slice yaml = LEARN(policy, sent);
+    assert_slice_contains(yaml, "2 requests, as a grant that is kept refuses it");
+    assert_slice_contains(yaml, "verdict: allow");
+    assert_false(slice_contains(yaml, S("heads/main")) || slice_contains(yaml, S("\"/once\"")));
+}
+
 TEST(a_replay_says_the_same_only_where_it_knows)
 {
     static const struct {
@@ -399,6 +421,7 @@ int main(void)
         cmocka_unit_test(guards_rules_packs_and_other_agents_are_kept),
         cmocka_unit_test(no_grant_leads_round_one_that_refused_the_operation),
         cmocka_unit_test(a_test_stops_naming_a_grant_that_is_replaced),
+        cmocka_unit_test(no_new_grant_leads_round_a_guard),
         cmocka_unit_test(a_replay_says_the_same_only_where_it_knows),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "policy/base/memory.h"
 
@@ -16,6 +17,8 @@ enum {
     FIRST_BLOCK_SIZE = 4000,
     LARGEST_SHARED_BLOCK_SIZE = 256 * 1024,
     FIRST_ARRAY_CAPACITY = 8,
+    HUGE_PAGE_SIZE = 2 * 1024 * 1024,
+    MAX_EXPECTED_SIZE = 64 * 1024 * 1024,
 };
 
 struct arena_block {
@@ -44,6 +47,17 @@ static char *add_block(struct arena *arena, size_t size)
     arena->blocks = block;
     arena->total_size += size;
     return block->bytes;
+}
+
+void arena_expect(struct arena *arena, size_t size)
+{
+    if (!share_blocks || size / HUGE_PAGE_SIZE < 2)
+        return;
+    size = MIN(size, MAX_EXPECTED_SIZE) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE;
+    char *block = add_block(arena, size + HUGE_PAGE_SIZE);
+    arena->free = block + -(uintptr_t)block % HUGE_PAGE_SIZE;
+    arena->free_size = size;
+    madvise(arena->free, size, MADV_HUGEPAGE); /* where it fails, small pages do */
 }
 
 void *arena_allocate(struct arena *arena, size_t size)

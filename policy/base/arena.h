@@ -16,6 +16,10 @@ struct arena {
 
 void arena_release(struct arena *arena); /* leaves it empty and usable */
 
+/* A hint that about this much more will be allocated. Many megabytes then come in huge pages, which
+ * spares a fault for every 4 KiB. What stays unused is never touched. */
+void arena_expect(struct arena *arena, size_t size);
+
 __attribute__((returns_nonnull)) void *arena_allocate(struct arena *arena, size_t size);
 __attribute__((returns_nonnull)) void *arena_zeroed(struct arena *arena, size_t count, size_t size);
 

@@ -6,7 +6,10 @@
 #include "policy/load/use.h"
 
 enum {
-    VERSION_BYTES = 8
+    VERSION_BYTES = 8,
+    /* What a byte of the file usually becomes. */
+    TREE_BYTES_PER_BYTE = 16,
+    POLICY_BYTES_PER_BYTE = 12,
 };
 
 /* Each section comes after those that it refers to. */
@@ -75,6 +78,8 @@ static void set_version(struct policy *policy, struct slice text, struct slice_l
 static bool read_policy(struct policy_loader *state, struct slice text,
                         struct slice_list *pack_texts)
 {
+    arena_expect(&state->loader.scratch, TREE_BYTES_PER_BYTE * text.size);
+    arena_expect(&state->policy->arena, POLICY_BYTES_PER_BYTE * text.size);
     struct use_expansion expansion;
     const struct node *root = tree_parse(&state->loader, text);
     bool is_read = root && use_expand(&state->loader, root, &expansion) &&

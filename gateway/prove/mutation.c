@@ -77,10 +77,16 @@ static void note_test(struct mutator *mutator, const struct test_case *test)
     }
 }
 
+/* The user chose those of one entry of `use` as a whole. */
+static bool are_of_one_use(const struct grant *a, const struct grant *b)
+{
+    return a->pack.size && b->pack.size && a->line == b->line && a->column == b->column;
+}
+
 static enum survival sort_survivor(const struct mutator *mutator, const struct variation *variation,
                                    const struct variant *variant, const struct grant *grant)
 {
-    if (grant == variation->grant && !variant->gap)
+    if (grant == variation->grant ? !variant->gap : are_of_one_use(grant, variation->grant))
         return SURVIVAL_MEANT;
     if (table_get(&mutator->tested,
                   signature_of(&variant->test.request, grant, variant->aspect, variation->arena)))

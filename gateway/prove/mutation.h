@@ -5,7 +5,7 @@
 #include "gateway/prove/variants.h"
 
 enum survival {
-    SURVIVAL_MEANT,       /* by the test's own grant, which plainly means to allow it */
+    SURVIVAL_MEANT,       /* by the test's own grant or pack, which plainly means to allow it */
     SURVIVAL_TESTED,      /* another test expects as much of the grant that allows it */
     SURVIVAL_OPEN,        /* by the test's own grant, which leaves that open */
     SURVIVAL_OTHER_GRANT, /* the test's own grant does not allow it, but another does */

@@ -327,6 +327,9 @@ TEST(mutation_finds_what_nobody_expects)
          "content type text/plain: other_grant"},
         {GRANTS("path: /x/y", "path_prefix: /x/") ALLOWS("GET https://a.test/x/y"),
          "encoding /x//y: other_grant"},
+        {"use: {pack: github, access: write, repos: acme/app}\n"
+         "tests: {request: 'POST https://api.github.com/repos/acme/app/issues', body: {}, expect: "
+         "allow}"},
         {"grants: {origin: 'https://a.test', tunnel: true}\n" ALLOWS("GET https://a.test/x")},
     };
     assert_reports(cases, COUNT_OF(cases), report_unexpected);

@@ -16,7 +16,7 @@ static bool meets(const struct probe_result *result, const struct test_expectati
            (!expected->has_rule || result->rule == expected->rule);
 }
 
-/* Whoever turns shadow or report mode on has asked for refusals not to be enforced. */
+/* Whoever turns shadow mode on has asked for rules not to be enforced. */
 static bool is_leak(const struct test_failure *failure)
 {
     return !verdict_passes(failure->test->expected.verdict) &&

@@ -17,7 +17,8 @@ STATE = "/var/lib/lockgate"
 SHIPPED = ["lib/systemd/system/lockgate.service", "lib/systemd/system/lockgate-netfilter.service",
            "lib/sysusers.d/lockgate.conf", "lib/sysctl.d/50-lockgate.conf",
            "share/bash-completion/completions/lockgate", "share/zsh/vendor-completions/_lockgate",
-           "share/fish/vendor_completions.d/lockgate.fish"]
+           "share/fish/vendor_completions.d/lockgate.fish", "share/lockgate/policy.schema.json",
+           "share/lockgate/settings.schema.json"]
 
 
 class BareLab(Lab):

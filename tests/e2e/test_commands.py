@@ -8,9 +8,9 @@ from lab import network
 from lab.policy import API, grant
 
 COMMANDS = ["init", "add", "secret set", "secret list", "secret rm", "check", "test",
-            "import openapi", "mutate", "run", "netfilter print", "netfilter apply",
-            "netfilter remove", "serve", "reload", "status", "events", "session open",
-            "session end", "session list", "session quarantine", "session release",
+            "import openapi", "mutate", "learn", "replay", "run", "netfilter print",
+            "netfilter apply", "netfilter remove", "serve", "reload", "status", "events",
+            "session open", "session end", "session list", "session quarantine", "session release",
             "approvals list", "approvals show", "approvals approve", "approvals deny",
             "approvals watch", "user add", "user list", "user rm", "notify test", "doctor",
             "ca rotate", "backup", "restore", "audit verify", "audit read", "audit keygen",

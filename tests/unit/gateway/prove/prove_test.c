@@ -105,6 +105,7 @@ TEST(tests_say_what_was_expected_and_what_happened)
         {BODY_GRANT("{type: form, " OP "}") POST_X("body: op=list, expect: allow")},
         {BODY_GRANT("{type: json}")
              POST_X("body: {}, headers: {content-type: text/plain}, expect: deny")},
+        {"agents: {one: {mode: report}}\n" GET_X("expect: deny, code: no_grant")},
         {ONLY_ONE GET_X("expect: allow, agent: one")},
         {ONLY_ONE GET_X("expect: allow"), "but the agent `two` gets deny"},
         {ONLY_ONE GET_X("expect: deny"), "but the agent `one` gets allow"},

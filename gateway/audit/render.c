@@ -54,13 +54,15 @@ static void add_names(yyjson_mut_doc *document, const char *name, struct slice j
     }
 }
 
-/* Ids are numbers everywhere else. */
+/* Ids are numbers everywhere else, but the format allows any text. */
 static yyjson_mut_val *rule_value(yyjson_mut_doc *document, struct slice rule)
 {
     bool is_negative = slice_starts_with(rule, S("-"));
     uint64_t id;
-    if (!slice_to_number(slice_skip(rule, is_negative), INT64_MAX, &id))
+    if (rule.size == is_negative)
         return yyjson_mut_null(document);
+    if (!slice_to_number(slice_skip(rule, is_negative), INT64_MAX, &id))
+        return json_string(document, rule);
     return yyjson_mut_int(document, is_negative ? -(int64_t)id : (int64_t)id);
 }
 

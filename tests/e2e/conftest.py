@@ -13,13 +13,14 @@ from lab.lab import Lab  # noqa: E402
 
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 
-SHIPPED = {"back_pressure", "backup", "clients", "commands", "confinement", "console", "demo",
-           "doctor", "manual", "run", "selfhelp", "service", "story"}
+# The modules in which exchanges end in the most ways.
+LIFETIMES = {"api", "approvals", "firewall", "http2_churn", "http2_faults", "mcp", "report_mode",
+             "revocation", "sessions"}
 
 
 def pytest_itemcollected(item):
-    if item.path.stem.removeprefix("test_") in SHIPPED:
-        item.add_marker("shipped")
+    if item.path.stem.removeprefix("test_") in LIFETIMES:
+        item.add_marker("lifetimes")
 
 
 @pytest.fixture

@@ -27,9 +27,12 @@ TEST(an_intent_is_joined_with_its_outcome_in_a_later_file)
         "{\"id\":\"01000000000000000000000000000000\",\"time\":\"2023-11-14T22:13:20.001Z\","
         "\"kind\":\"request\",\"agent\":\"builder\",\"session\":null,\"credential\":null,"
         "\"origin\":null,\"address\":\"192.0.2.2\",\"method\":null,\"path\":\"/1\","
-        "\"summary\":null,\"grant\":null,\"rule\":null,\"policy_version\":null,\"approver\":null,"
+        "\"summary\":null,\"grant\":null,\"rule\":null,\"verdict\":null,\"calls\":[],"
+        "\"policy_version\":null,\"approver\":null,"
         "\"action_hash\":\"01ff\",\"status\":200,\"duration_ms\":0,\"code\":null,\"sent\":\"yes\","
         "\"outcome\":\"ok\",\"detail\":null,\"stripped\":[\"Authorization\",\"Cookie\"],"
+        "\"headers\":[],\"body_type\":null,\"operation\":null,\"token\":null,"
+        "\"token_form\":null,\"body_shape\":null,"
         "\"count\":1,\"request_bytes\":0,\"response_bytes\":18446744073709551615}");
 }
 

@@ -54,8 +54,7 @@ static void add_names(yyjson_mut_doc *document, const char *name, struct slice j
     }
 }
 
-/* Ids are numbers everywhere else, but the format allows any text. */
-static yyjson_mut_val *rule_value(yyjson_mut_doc *document, struct slice rule)
+yyjson_mut_val *audit_render_rule(yyjson_mut_doc *document, struct slice rule)
 {
     bool is_negative = slice_starts_with(rule, S("-"));
     uint64_t id;
@@ -75,7 +74,7 @@ static void add_calls(yyjson_mut_doc *document, struct slice lines)
         yyjson_mut_val *call = yyjson_mut_arr_add_obj(document, calls);
         json_add_text(document, call, "stage", slice_cut(&line, ' '));
         json_add_text(document, call, "verdict", slice_cut(&line, ' '));
-        json_add(document, call, "rule", rule_value(document, slice_cut(&line, ' ')));
+        json_add(document, call, "rule", audit_render_rule(document, slice_cut(&line, ' ')));
         json_add_text(document, call, "tool", line);
     }
 }
@@ -96,7 +95,7 @@ yyjson_mut_doc *audit_render_json(const struct audit_record *record)
     add_text(document, "path", record->path);
     add_text(document, "summary", record->summary);
     add_text(document, "grant", record->grant);
-    add_value(document, "rule", rule_value(document, record->rule));
+    add_value(document, "rule", audit_render_rule(document, record->rule));
     add_text(document, "verdict", record->verdict);
     add_calls(document, record->calls);
     add_text(document, "policy_version", record->policy_version);

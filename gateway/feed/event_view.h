@@ -22,7 +22,6 @@ void event_line(const struct event *event, struct buffer *line);
 /* For other JSON too: RFC 3339, or null for 0; and cents, with a fraction. */
 yyjson_mut_val *json_time(yyjson_mut_doc *document, int64_t time_ms);
 yyjson_mut_val *json_cents(yyjson_mut_doc *document, uint64_t nanodollars);
-yyjson_mut_val *json_rule(yyjson_mut_doc *document, struct slice decimal); /* a number, or null */
 
 /* Likewise: text through visible.h, or null if it is empty; and an array, split at commas. */
 yyjson_mut_val *json_visible(yyjson_mut_doc *document, struct slice text);

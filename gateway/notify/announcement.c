@@ -2,6 +2,7 @@
 
 #include <sodium.h>
 
+#include "gateway/audit/render.h"
 #include "gateway/audit/timestamp.h"
 #include "gateway/feed/event_view.h"
 #include "gateway/feed/petition_view.h"
@@ -235,7 +236,7 @@ struct slice announcement_json(const struct announcement *announcement, struct a
         json_add_text_or_null(document, data, fact->name.data, fact->value);
     }
     if (announcement->rule.size)
-        json_add(document, data, "rule", json_rule(document, announcement->rule));
+        json_add(document, data, "rule", audit_render_rule(document, announcement->rule));
     if (announcement->count)
         json_add(document, data, "count", yyjson_mut_uint(document, announcement->count));
     json_add_text_or_null(document, data, "url", announcement->url);
